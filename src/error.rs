@@ -1,0 +1,203 @@
+//! The crate's error type, and the checks that raise its common cases.
+
+use std::fmt::Display;
+use std::path::PathBuf;
+
+/// The result of anything in this crate that can fail.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why an input was refused. Each case names the value and what was needed.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A value lies outside its domain, or a text cannot be understood.
+    #[error("{name} is {value}, but must be {needed}")]
+    #[non_exhaustive]
+    Invalid {
+        /// What the value stands for.
+        name: String,
+        /// The value as given.
+        value: String,
+        /// What would have been accepted.
+        needed: String,
+    },
+    /// Two sizes that must agree do not.
+    #[error("{name} is {found}, but must be {expected}")]
+    #[non_exhaustive]
+    SizeMismatch {
+        /// What was counted.
+        name: String,
+        /// The size needed.
+        expected: usize,
+        /// The size given.
+        found: usize,
+    },
+    /// Something that needs at least one entry has none.
+    #[error("{name} is empty, but needs at least one entry")]
+    #[non_exhaustive]
+    Empty {
+        /// What is empty.
+        name: String,
+    },
+    /// A size is past one of the [`limits`](crate::limits).
+    #[error("{name} is {found}, above the limit of {limit}")]
+    #[non_exhaustive]
+    TooLarge {
+        /// What was counted.
+        name: String,
+        /// The size asked for.
+        found: u128,
+        /// The largest size accepted.
+        limit: u128,
+    },
+    /// The method needs every graph balanced, and one is not.
+    #[error(
+        "the network is unbalanced in round {round}: node {node} has in-weight {in_weight} and \
+         out-weight {out_weight}, which would move the answer; the methods `tracking` and \
+         `statistics` are exact on unbalanced networks"
+    )]
+    #[non_exhaustive]
+    Unbalanced {
+        /// The first such round, counted from 1.
+        round: u64,
+        /// The node's name.
+        node: String,
+        /// The total weight of what it hears.
+        in_weight: f64,
+        /// The total weight with which it is heard.
+        out_weight: f64,
+    },
+    /// Even the union of all rounds is not strongly connected.
+    #[error(
+        "the network is never connected: in rounds 1 to {rounds} no path leads from node {from} \
+         to node {to}, and every method needs one"
+    )]
+    #[non_exhaustive]
+    NeverConnected {
+        /// A node whose data cannot reach `to`.
+        from: String,
+        /// The node that it cannot reach.
+        to: String,
+        /// How many rounds were examined.
+        rounds: u64,
+    },
+    /// The mixing gain σ leaves a node no positive weight for its own state.
+    #[error(
+        "sigma is {sigma}, but must be below {}: in round {round} node {node} has in-weight \
+         {in_weight}", 1.0 / in_weight
+    )]
+    #[non_exhaustive]
+    SigmaTooLarge {
+        /// The gain given.
+        sigma: f64,
+        /// The round, counted from 1.
+        round: u64,
+        /// The node's name.
+        node: String,
+        /// The total weight of what it hears.
+        in_weight: f64,
+    },
+    /// Settings that are valid one by one cannot give a right answer together.
+    #[error("{what} is not possible: {reason}")]
+    #[non_exhaustive]
+    Unsupported {
+        /// What was asked for.
+        what: String,
+        /// Why not, and what works instead.
+        reason: String,
+    },
+    /// A file's content is broken or ambiguous.
+    #[error("{}{}: {cause}", path.display(), place(*line, column.as_deref()))]
+    #[non_exhaustive]
+    File {
+        /// The file.
+        path: PathBuf,
+        /// The line, counted from 1, where one is to blame.
+        line: Option<u64>,
+        /// The column's name or number, where one is to blame.
+        column: Option<String>,
+        /// What is wrong there.
+        cause: String,
+    },
+    /// A file could not be opened, read or written.
+    #[error("{}: {source}", path.display())]
+    #[non_exhaustive]
+    Io {
+        /// The file.
+        path: PathBuf,
+        /// The operating system's error.
+        source: std::io::Error,
+    },
+}
+
+fn place(line: Option<u64>, column: Option<&str>) -> String {
+    let line = line.map(|line| format!(", line {line}"));
+    let column = column.map(|column| format!(", column {column}"));
+    line.unwrap_or_default() + &column.unwrap_or_default()
+}
+
+impl Error {
+    /// An [`Error::Invalid`], for your own implementations of this crate's traits.
+    pub fn invalid(name: impl Display, value: impl Display, needed: impl Display) -> Self {
+        Self::Invalid {
+            name: name.to_string(),
+            value: value.to_string(),
+            needed: needed.to_string(),
+        }
+    }
+
+    /// An [`Error::Unsupported`], for your own implementations of this crate's traits.
+    pub fn unsupported(what: impl Display, reason: impl Display) -> Self {
+        Self::Unsupported { what: what.to_string(), reason: reason.to_string() }
+    }
+}
+
+/// Demands the valid condition, so that NaN fails.
+pub(crate) fn require(
+    valid: bool,
+    name: impl Display,
+    value: impl Display,
+    needed: impl Display,
+) -> Result<()> {
+    if valid { Ok(()) } else { Err(Error::invalid(name, value, needed)) }
+}
+
+pub(crate) fn finite(name: impl Display, value: f64) -> Result<()> {
+    require(value.is_finite(), name, value, "a finite number")
+}
+
+pub(crate) fn all_finite(name: impl Display, values: &[f64]) -> Result<()> {
+    match values.iter().position(|value| !value.is_finite()) {
+        Some(k) => finite(format_args!("entry {k} of {name}"), values[k]),
+        None => Ok(()),
+    }
+}
+
+pub(crate) fn positive(name: impl Display, value: f64) -> Result<()> {
+    let valid = value > 0.0 && value.is_finite();
+    require(valid, name, value, "positive and finite")
+}
+
+pub(crate) fn non_negative(name: impl Display, value: f64) -> Result<()> {
+    let valid = value >= 0.0 && value.is_finite();
+    require(valid, name, value, "finite and at least 0")
+}
+
+pub(crate) fn fraction(name: impl Display, value: f64) -> Result<()> {
+    require((0.0..=1.0).contains(&value), name, value, "in [0, 1]")
+}
+
+pub(crate) fn same_size(name: impl Display, expected: usize, found: usize) -> Result<()> {
+    if expected == found {
+        return Ok(());
+    }
+    let name = name.to_string();
+    Err(Error::SizeMismatch { name, expected, found })
+}
+
+pub(crate) fn not_empty(name: impl Display, len: usize) -> Result<()> {
+    match len {
+        0 => Err(Error::Empty { name: name.to_string() }),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,119 @@
+//! A log of transitions.
+
+use std::ops::Range;
+
+use super::{Ending, Transition};
+use crate::error::{Result, not_empty};
+
+/// Transitions in the order in which they happened. Every number in it is finite.
+///
+/// ```
+/// use dpeval::experience::{Ending, Transition, Transitions};
+///
+/// let mut log = Transitions::new();
+/// log.push(Transition::new(&[0.0], -1.0, &[1.0]))?;
+/// log.push(Transition::new(&[1.0], -1.0, &[2.0]).with_ending(Ending::Terminated))?;
+/// assert!(log.push(Transition::new(&[0.0], f64::NAN, &[1.0])).is_err());
+/// assert_eq!(log.len(), 2);
+/// # Ok::<(), dpeval::Error>(())
+/// ```
+#[derive(Debug, Clone, PartialEq, Default)]
+pub struct Transitions {
+    inputs: usize,
+    /// Each row's observation, then its next observation.
+    observations: Vec<f64>,
+    rows: Vec<Row>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+struct Row {
+    reward: f64,
+    importance: f64,
+    weight: f64,
+    ending: Ending,
+}
+
+impl Transitions {
+    /// An empty log. The first step sets the length of an observation.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a step.
+    ///
+    /// # Errors
+    /// If a number is not finite, the ratio or weight is negative, or an observation is empty or
+    /// differs in length from the others. The error names the row, counted from 0, and the log
+    /// stays as it was.
+    pub fn push(&mut self, step: Transition<'_>) -> Result<()> {
+        let inputs = if self.is_empty() { step.observation.len() } else { self.inputs };
+        not_empty("the observation", inputs)?;
+        step.check(format_args!("row {}", self.len()), inputs)?;
+        self.inputs = inputs;
+        self.observations.extend_from_slice(step.observation);
+        self.observations.extend_from_slice(step.next_observation);
+        let Transition { reward, importance, weight, ending, .. } = step;
+        self.rows.push(Row { reward, importance, weight, ending });
+        Ok(())
+    }
+
+    /// Marks the last step as truncated, unless it ends its episode already.
+    pub fn end_episode(&mut self) {
+        if let Some(row) = self.rows.last_mut().filter(|row| !row.ending.ends_episode()) {
+            row.ending = Ending::Truncated;
+        }
+    }
+
+    /// The number of steps.
+    pub fn len(&self) -> usize {
+        self.rows.len()
+    }
+
+    /// Whether there is no step.
+    pub fn is_empty(&self) -> bool {
+        self.rows.is_empty()
+    }
+
+    /// The length of an observation; 0 while the log is empty.
+    pub fn inputs(&self) -> usize {
+        self.inputs
+    }
+
+    /// The step in `row`, counted from 0.
+    pub fn get(&self, row: usize) -> Option<Transition<'_>> {
+        (row < self.len()).then(|| self.at(row))
+    }
+
+    /// The steps in order.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = Transition<'_>> + Clone {
+        (0..self.len()).map(|row| self.at(row))
+    }
+
+    /// The first row that does not start where the row before it ended, although no ending lies
+    /// between them. An eligibility trace would run across such a break.
+    pub fn first_break(&self) -> Option<usize> {
+        // The tolerance lets a state pass that was logged once as `f32` and once as `f64`.
+        let differs = |(a, b): (&f64, &f64)| (a - b).abs() > 1e-6 * a.abs().max(b.abs());
+        (1..self.len()).find(|&row| {
+            let (before, step) = (self.at(row - 1), self.at(row));
+            !before.ending.ends_episode()
+                && before.next_observation.iter().zip(step.observation).any(differs)
+        })
+    }
+
+    pub(crate) fn at(&self, row: usize) -> Transition<'_> {
+        let both = &self.observations[2 * self.inputs * row..][..2 * self.inputs];
+        let (observation, next_observation) = both.split_at(self.inputs);
+        let Row { reward, importance, weight, ending } = self.rows[row];
+        Transition { observation, reward, next_observation, ending, importance, weight }
+    }
+
+    pub(crate) fn slice(&self, rows: Range<usize>) -> Self {
+        let width = 2 * self.inputs;
+        Self {
+            inputs: self.inputs,
+            observations: self.observations[width * rows.start..width * rows.end].to_vec(),
+            rows: self.rows[rows].to_vec(),
+        }
+    }
+}

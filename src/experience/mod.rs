@@ -1,0 +1,13 @@
+//! Transitions, and how a team holds them.
+//!
+//! A [`Transition`] is one step, [`Transitions`] is a log of them, and [`Experience`] says which
+//! agent has seen what.
+
+mod log;
+mod team;
+mod transition;
+
+pub use log::Transitions;
+pub use team::Experience;
+pub(crate) use team::Rewards;
+pub use transition::{Ending, Transition};

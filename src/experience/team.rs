@@ -1,0 +1,179 @@
+//! Which agent has seen what.
+
+use super::Transitions;
+use crate::error::{Result, all_finite, not_empty, require, same_size};
+use crate::limits;
+use crate::random::{Purpose, Rng};
+
+/// The data of a whole team: each agent's own transitions, or shared ones with private rewards.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Experience {
+    /// One log an agent, or a single log if the states are shared.
+    logs: Vec<Transitions>,
+    rewards: Rewards,
+}
+
+/// Where an agent's rewards are found.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum Rewards {
+    /// In its own log.
+    Own,
+    /// In its column, beside the shared log.
+    Columns(Vec<Vec<f64>>),
+    /// In the shared log, times its multiple.
+    Multiples(Vec<f64>),
+}
+
+impl Experience {
+    /// Each agent has its own log (the paper's "distributed exploring").
+    ///
+    /// # Errors
+    /// If there is no log, one is empty, or their observations differ in length.
+    pub fn own_states(logs: Vec<Transitions>) -> Result<Self> {
+        limits::team(logs.len())?;
+        for (agent, log) in logs.iter().enumerate() {
+            not_empty(format_args!("the log of agent {agent}"), log.len())?;
+            let name = format_args!("the length of agent {agent}'s observations");
+            same_size(name, logs[0].inputs(), log.inputs())?;
+        }
+        Ok(Self { logs, rewards: Rewards::Own })
+    }
+
+    /// All agents see `log`, and agent i gets `rewards[i][row]` in place of its reward (the
+    /// paper's "parallel computing"). The team's reward is the mean over agents.
+    ///
+    /// # Errors
+    /// If the log is empty, there is no agent, or a list of rewards has the wrong length or a
+    /// value that is not finite.
+    pub fn shared_states(log: Transitions, rewards: Vec<Vec<f64>>) -> Result<Self> {
+        not_empty("the log", log.len())?;
+        limits::team(rewards.len())?;
+        for (agent, column) in rewards.iter().enumerate() {
+            let name = format_args!("the number of agent {agent}'s rewards");
+            same_size(name, log.len(), column.len())?;
+            all_finite(format_args!("agent {agent}'s rewards"), column)?;
+        }
+        Ok(Self { logs: vec![log], rewards: Rewards::Columns(rewards) })
+    }
+
+    /// All agents see `log`, and each gets one fixed, seeded multiple of every reward. The
+    /// multiples are positive and average 1, so the team's reward is the log's.
+    ///
+    /// # Errors
+    /// If the log is empty, or `agents` is 0 or past the limit.
+    pub fn split_rewards(log: Transitions, agents: usize, seed: u64) -> Result<Self> {
+        not_empty("the log", log.len())?;
+        limits::team(agents)?;
+        let mut rng = Rng::stream(seed, Purpose::Rewards, 0);
+        let mut multiples: Vec<f64> = (0..agents).map(|_| 1.0 - rng.uniform()).collect();
+        let mean = multiples.iter().sum::<f64>() / agents as f64;
+        multiples.iter_mut().for_each(|multiple| *multiple /= mean);
+        Ok(Self { logs: vec![log], rewards: Rewards::Multiples(multiples) })
+    }
+
+    /// Deals `log` out in consecutive blocks, the first ones a row longer. This cuts episodes, so
+    /// with eligibility traces use [`split_episodes`](Self::split_episodes).
+    ///
+    /// # Errors
+    /// If `agents` is 0 or more than the rows.
+    pub fn split_rows(log: &Transitions, agents: usize) -> Result<Self> {
+        Self::split(log, agents, log.len(), "rows", |row| row)
+    }
+
+    /// Deals `log` out in consecutive blocks of whole episodes, the first ones an episode longer.
+    ///
+    /// # Errors
+    /// If `agents` is 0 or more than the episodes.
+    pub fn split_episodes(log: &Transitions, agents: usize) -> Result<Self> {
+        let is_edge =
+            |&row: &usize| row == 0 || row == log.len() || log.at(row - 1).ending.ends_episode();
+        let edges: Vec<usize> = (0..=log.len()).filter(is_edge).collect();
+        Self::split(log, agents, edges.len() - 1, "episodes", |episode| edges[episode])
+    }
+
+    fn split(
+        log: &Transitions,
+        agents: usize,
+        pieces: usize,
+        unit: &str,
+        first_row: impl Fn(usize) -> usize,
+    ) -> Result<Self> {
+        not_empty("the log", log.len())?;
+        limits::team(agents)?;
+        let needed = format_args!("at most the log's {pieces} {unit}, or an agent has no data");
+        require(agents <= pieces, "the number of agents", agents, needed)?;
+        let edge = |agent: usize| first_row(agent * (pieces / agents) + agent.min(pieces % agents));
+        Self::own_states((0..agents).map(|i| log.slice(edge(i)..edge(i + 1))).collect())
+    }
+
+    /// The experience of the listed agents alone, in that order.
+    ///
+    /// # Errors
+    /// If the list is empty or names an agent that does not exist.
+    pub fn select(&self, agents: impl IntoIterator<Item = usize>) -> Result<Self> {
+        fn pick<T: Clone>(items: &[T], agents: &[usize]) -> Vec<T> {
+            agents.iter().map(|&agent| items[agent].clone()).collect()
+        }
+        let known = self.agents();
+        let agents = agents.into_iter().map(|agent| {
+            require(agent < known, "the agent", agent, format_args!("below {known}"))
+                .map(|()| agent)
+        });
+        let agents = agents.collect::<Result<Vec<_>>>()?;
+        limits::team(agents.len())?;
+        let rewards = match &self.rewards {
+            Rewards::Own => return Self::own_states(pick(&self.logs, &agents)),
+            Rewards::Columns(columns) => Rewards::Columns(pick(columns, &agents)),
+            Rewards::Multiples(multiples) => Rewards::Multiples(pick(multiples, &agents)),
+        };
+        Ok(Self { logs: self.logs.clone(), rewards })
+    }
+
+    /// The number of agents.
+    pub fn agents(&self) -> usize {
+        match &self.rewards {
+            Rewards::Own => self.logs.len(),
+            Rewards::Columns(columns) => columns.len(),
+            Rewards::Multiples(multiples) => multiples.len(),
+        }
+    }
+
+    /// Whether all agents see the same transitions.
+    pub fn has_shared_states(&self) -> bool {
+        !matches!(self.rewards, Rewards::Own)
+    }
+
+    /// One log an agent, or the single log if the states are shared.
+    pub fn logs(&self) -> &[Transitions] {
+        &self.logs
+    }
+
+    /// The least and greatest value of each column, over all agents' states and next states.
+    pub fn ranges(&self) -> Vec<(f64, f64)> {
+        let mut ranges = vec![(f64::INFINITY, f64::NEG_INFINITY); self.logs[0].inputs()];
+        for step in self.logs.iter().flat_map(Transitions::iter) {
+            for state in [step.observation, step.next_observation] {
+                for ((low, high), &value) in ranges.iter_mut().zip(state) {
+                    (*low, *high) = (low.min(value), high.max(value));
+                }
+            }
+        }
+        ranges
+    }
+
+    pub(crate) fn rewards(&self) -> &Rewards {
+        &self.rewards
+    }
+
+    pub(crate) fn log_of(&self, agent: usize) -> &Transitions {
+        &self.logs[if self.has_shared_states() { 0 } else { agent }]
+    }
+
+    pub(crate) fn reward(&self, agent: usize, row: usize) -> f64 {
+        match &self.rewards {
+            Rewards::Own => self.logs[agent].at(row).reward,
+            Rewards::Columns(columns) => columns[agent][row],
+            Rewards::Multiples(multiples) => multiples[agent] * self.logs[0].at(row).reward,
+        }
+    }
+}

@@ -1,0 +1,41 @@
+//! The largest inputs accepted.
+//!
+//! They lie well above real use. Input past one gets [`Error::TooLarge`] before anything is
+//! allocated for it, so a typing mistake cannot exhaust the machine.
+
+use std::fmt::Display;
+
+use crate::error::{Error, Result, require};
+
+/// Agents in a team.
+pub const AGENTS: usize = 10_000_000;
+/// Features of any map, and so the states of a tabular one.
+pub const FEATURES: usize = 10_000_000;
+/// Features of a [`Problem`](crate::Problem), which holds d×d matrices.
+pub const DENSE_FEATURES: usize = 4096;
+/// States, and also actions, of a finite MDP.
+pub const STATES: usize = 1_000_000;
+/// Edges of one graph.
+pub const EDGES: usize = 50_000_000;
+/// Rounds from a network's first to its last, before it repeats.
+pub const PERIOD: u64 = 10_000_000;
+/// Bytes in one line of a file.
+pub const LINE_BYTES: usize = 16 << 20;
+/// Numbers in one table that is a product of sizes, such as agents × features: 4 GiB of them.
+pub const NUMBERS: usize = 1 << 29;
+
+/// The product of `factors`, if it is at most `limit`.
+pub(crate) fn within(name: impl Display, factors: &[usize], limit: usize) -> Result<usize> {
+    let found = factors.iter().fold(1u128, |product, &k| product.saturating_mul(k as u128));
+    let limit = limit as u128;
+    if found <= limit {
+        return Ok(found as usize);
+    }
+    let name = name.to_string();
+    Err(Error::TooLarge { name, found, limit })
+}
+
+pub(crate) fn team(agents: usize) -> Result<()> {
+    require(agents > 0, "the number of agents", agents, "at least 1")?;
+    within("the number of agents", &[agents], AGENTS).map(drop)
+}
