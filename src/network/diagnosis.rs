@@ -243,11 +243,7 @@ impl Degrees {
     }
 
     fn unbalanced(&self, edges: &[Edge]) -> Option<usize> {
-        let differs = |&node: &usize| {
-            let (heard, spoken) = (self.heard[node], self.spoken[node]);
-            (heard - spoken).abs() > 1e-12 * heard.max(spoken)
-        };
-        ends(edges).filter(differs).min()
+        ends(edges).filter(|&node| differ(self.heard[node], self.spoken[node])).min()
     }
 
     fn busiest(&self, edges: &[Edge]) -> Option<usize> {
@@ -263,4 +259,20 @@ impl Degrees {
 
 fn ends(edges: &[Edge]) -> impl Iterator<Item = usize> {
     edges.iter().flat_map(|edge| [edge.from, edge.to])
+}
+
+fn differ(heard: f64, spoken: f64) -> bool {
+    (heard - spoken).abs() > 1e-12 * heard.max(spoken)
+}
+
+/// What one node can check for itself: that it is balanced, and admits `sigma`.
+pub(crate) fn check_node(
+    round: u64,
+    node: usize,
+    in_weight: f64,
+    out_weight: f64,
+    sigma: f64,
+) -> Result<()> {
+    let node = Node { round, name: node.to_string(), in_weight, out_weight };
+    if differ(in_weight, out_weight) { Err(node.unbalanced()) } else { node.admit(sigma) }
 }

@@ -23,8 +23,8 @@ mod sequence;
 mod topology;
 mod window;
 
-pub(crate) use diagnosis::Degrees;
 pub use diagnosis::Diagnosis;
+pub(crate) use diagnosis::{Degrees, check_node};
 pub(crate) use graph::tidy;
 pub use graph::{Edge, Graph};
 pub use mixing::transition_matrix;

@@ -1,0 +1,128 @@
+//! The part of a team that one process holds, and its line to the other parts.
+
+use std::fmt::Debug;
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::error::Result;
+
+/// The processes that hold a team between them. All must make the same calls in the same order.
+pub(crate) trait Ranks: Debug + Send + Sync {
+    fn rank(&self) -> usize;
+    fn size(&self) -> usize;
+    /// Replaces each value by its maximum over ranks.
+    fn max(&self, values: &mut [f64]);
+    /// Replaces `values` by those of rank `root`.
+    fn broadcast(&self, root: usize, values: &mut [f64]);
+    /// Fails on every rank, with one rank's error, if any has failed.
+    fn agree(&self, result: Result<()>) -> Result<()>;
+    /// Sends each `(rank, range of outbox)` and receives each `(rank, range of inbox)`. The ranges
+    /// of the inbox follow one another.
+    fn exchange(&self, sends: &[Parcel], outbox: &[f64], receipts: &[Parcel], inbox: &mut [f64]);
+}
+
+/// A rank, and the part of a buffer that goes to it or comes from it.
+pub(crate) type Parcel = (usize, Range<usize>);
+
+/// Consecutive agents of a team: all of it, unless it is spread over ranks.
+#[derive(Debug, Clone)]
+pub(crate) struct Block {
+    agents: Range<usize>,
+    /// Rank k holds the agents `borders[k]..borders[k + 1]`.
+    borders: Vec<usize>,
+    ranks: Option<Arc<dyn Ranks>>,
+}
+
+impl Block {
+    pub fn whole(agents: usize) -> Self {
+        Self { agents: 0..agents, borders: vec![0, agents], ranks: None }
+    }
+
+    /// This process holds `agents` agents, after those of the ranks before it.
+    pub fn among(ranks: Option<Arc<dyn Ranks>>, agents: usize) -> Self {
+        let Some(ranks) = ranks else { return Self::whole(agents) };
+        let mut counts = vec![0.0; ranks.size()];
+        counts[ranks.rank()] = agents as f64;
+        ranks.max(&mut counts);
+        let mut borders = vec![0];
+        for (rank, count) in counts.into_iter().enumerate() {
+            borders.push(borders[rank] + count as usize);
+        }
+        Self {
+            agents: borders[ranks.rank()]..borders[ranks.rank() + 1],
+            borders,
+            ranks: Some(ranks),
+        }
+    }
+
+    pub fn agents(&self) -> Range<usize> {
+        self.agents.clone()
+    }
+
+    pub fn len(&self) -> usize {
+        self.agents.len()
+    }
+
+    /// The size of the whole team.
+    pub fn team(&self) -> usize {
+        self.borders[self.borders.len() - 1]
+    }
+
+    pub fn ranks(&self) -> Option<&dyn Ranks> {
+        self.ranks.as_deref()
+    }
+
+    pub fn rank_of(&self, agent: usize) -> usize {
+        self.borders.partition_point(|&border| border <= agent) - 1
+    }
+
+    /// The team's maximum of each value. NaN counts as infinite, so that it is never lost.
+    pub fn max<const K: usize>(&self, mut values: [f64; K]) -> [f64; K] {
+        self.max_in_place(&mut values);
+        values
+    }
+
+    pub fn max_in_place(&self, values: &mut [f64]) {
+        values.iter_mut().for_each(|value| *value = larger(*value, *value));
+        if let Some(ranks) = &self.ranks {
+            ranks.max(values);
+        }
+    }
+
+    /// Lets each rank in turn add its agents to `totals`. That sums in the order of the agents, so
+    /// the result has the same bits on any number of ranks.
+    pub fn accumulate(&self, totals: &mut [f64], mut add: impl FnMut(&mut [f64])) {
+        let Some(ranks) = &self.ranks else { return add(totals) };
+        for rank in 0..ranks.size() {
+            if rank == ranks.rank() {
+                add(totals);
+            }
+            ranks.broadcast(rank, totals);
+        }
+    }
+
+    /// The team's sum of `terms`, one an agent.
+    pub fn sum(&self, terms: impl Iterator<Item = f64>) -> f64 {
+        let (terms, mut total): (Vec<f64>, _) = (terms.collect(), [0.0]);
+        self.accumulate(&mut total, |total| terms.iter().for_each(|term| total[0] += term));
+        total[0]
+    }
+
+    /// Fails everywhere if `result` is a failure anywhere.
+    pub fn agree<T>(&self, result: Result<T>) -> Result<T> {
+        agree(self.ranks(), result)
+    }
+}
+
+pub(crate) fn agree<T>(ranks: Option<&dyn Ranks>, result: Result<T>) -> Result<T> {
+    match (ranks, result) {
+        (None, result) => result,
+        (Some(ranks), Ok(value)) => ranks.agree(Ok(())).map(|()| value),
+        (Some(ranks), Err(error)) => Err(ranks.agree(Err(error)).expect_err("a failure is shared")),
+    }
+}
+
+/// The maximum, with NaN as infinity: `f64::max` would hide a diverged agent.
+pub(crate) fn larger(a: f64, b: f64) -> f64 {
+    if a.is_nan() || b.is_nan() { f64::INFINITY } else { a.max(b) }
+}

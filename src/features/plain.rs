@@ -1,0 +1,76 @@
+//! The two maps that need no scaling.
+
+use super::FeatureMap;
+use crate::error::{Result, require, same_size};
+use crate::limits;
+
+fn check_dimension(name: &str, dimension: usize) -> Result<()> {
+    require(dimension > 0, name, dimension, "at least 1")?;
+    limits::within(name, &[dimension], limits::FEATURES).map(drop)
+}
+
+/// The observation is the feature vector.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Columns(usize);
+
+impl Columns {
+    /// The map for observations of this length.
+    ///
+    /// # Errors
+    /// If `columns` is 0 or past [`limits::FEATURES`].
+    pub fn new(columns: usize) -> Result<Self> {
+        check_dimension("the number of columns", columns).map(|()| Self(columns))
+    }
+}
+
+impl FeatureMap for Columns {
+    fn dimension(&self) -> usize {
+        self.0
+    }
+
+    fn encode(&self, observation: &[f64], phi: &mut [f64]) {
+        phi.iter_mut().zip(observation).for_each(|(phi, x)| *phi = *x);
+    }
+
+    fn check(&self, observation: &[f64]) -> Result<()> {
+        same_size("the length of an observation", self.0, observation.len())
+    }
+}
+
+/// One feature a state. The observation is the state's number.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Tabular(usize);
+
+impl Tabular {
+    /// The map for the states `0..states`.
+    ///
+    /// # Errors
+    /// If `states` is 0 or past [`limits::FEATURES`].
+    pub fn new(states: usize) -> Result<Self> {
+        check_dimension("the number of states", states).map(|()| Self(states))
+    }
+}
+
+impl FeatureMap for Tabular {
+    fn dimension(&self) -> usize {
+        self.0
+    }
+
+    fn encode(&self, observation: &[f64], phi: &mut [f64]) {
+        if let Some(entry) = observation.first().and_then(|&state| phi.get_mut(state as usize)) {
+            *entry = 1.0;
+        }
+    }
+
+    fn encode_sparse(&self, observation: &[f64], active: &mut Vec<(usize, f64)>) -> bool {
+        active.extend(observation.first().map(|&state| (state as usize, 1.0)));
+        true
+    }
+
+    fn check(&self, observation: &[f64]) -> Result<()> {
+        same_size("the length of a tabular observation", 1, observation.len())?;
+        let state = observation[0];
+        let valid = state >= 0.0 && state < self.0 as f64 && state.fract() == 0.0;
+        require(valid, "the state", state, format_args!("a whole number from 0 to {}", self.0 - 1))
+    }
+}

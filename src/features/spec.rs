@@ -1,0 +1,73 @@
+//! Feature maps named by text.
+
+use std::str::FromStr;
+
+use super::{Columns, FeatureMap, Fourier, Rbf, Tabular, Tiles};
+use crate::error::{Error, Result, same_size};
+use crate::spec::Spec;
+
+/// A feature map named as the command's `--features` takes it: `columns`, `tabular`,
+/// `rbf:4x4[,height=1][,width=0.5]`, `tiles:8x8[,tilings=8]` or `fourier:3`.
+///
+/// ```
+/// let spec: dpeval::features::FeatureSpec = "rbf:4x4,height=2".parse()?;
+/// assert_eq!(spec.build(&[(-1.2, 0.6), (-0.07, 0.07)])?.dimension(), 16);
+/// # Ok::<(), dpeval::Error>(())
+/// ```
+#[derive(Debug, Clone, PartialEq)]
+pub struct FeatureSpec(Kind);
+
+#[derive(Debug, Clone, PartialEq)]
+enum Kind {
+    Columns,
+    Tabular,
+    Rbf { centres: Vec<usize>, height: f64, width: f64 },
+    Tiles { tiles: Vec<usize>, tilings: usize },
+    Fourier(usize),
+}
+
+impl FeatureSpec {
+    /// The map for observations whose columns have these ranges. `tabular` covers the states from
+    /// 0 to the top of its one range.
+    ///
+    /// # Errors
+    /// If the name does not fit the number of ranges, or the map's own constructor refuses.
+    pub fn build(&self, ranges: &[(f64, f64)]) -> Result<Box<dyn FeatureMap>> {
+        Ok(match &self.0 {
+            Kind::Columns => Box::new(Columns::new(ranges.len())?),
+            Kind::Tabular => {
+                same_size("the number of observation columns for `tabular`", 1, ranges.len())?;
+                Box::new(Tabular::new((ranges[0].1 as usize).saturating_add(1))?)
+            }
+            Kind::Rbf { centres, height, width } => {
+                Box::new(Rbf::new(centres, ranges)?.with_height(*height)?.with_width(*width)?)
+            }
+            Kind::Tiles { tiles, tilings } => Box::new(Tiles::new(tiles, *tilings, ranges)?),
+            Kind::Fourier(order) => Box::new(Fourier::new(*order, ranges)?),
+        })
+    }
+}
+
+impl FromStr for FeatureSpec {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let forms = "columns, tabular, rbf:4x4[,height=H][,width=W], tiles:8x8[,tilings=K] or fourier:ORDER";
+        let mut spec = Spec::new("the feature map", forms, text);
+        let kind = match spec.name().as_str() {
+            "columns" => Kind::Columns,
+            "tabular" => Kind::Tabular,
+            "rbf" => Kind::Rbf {
+                centres: spec.sizes()?,
+                height: spec.option("height")?.unwrap_or(1.0),
+                width: spec.option("width")?.unwrap_or(0.5),
+            },
+            "tiles" => {
+                Kind::Tiles { tiles: spec.sizes()?, tilings: spec.option("tilings")?.unwrap_or(8) }
+            }
+            "fourier" => Kind::Fourier(spec.head()?),
+            _ => return Err(spec.refusal()),
+        };
+        spec.finish(Self(kind))
+    }
+}

@@ -1,0 +1,33 @@
+//! The inner loops of a round, in vector instructions chosen at run time.
+//!
+//! This is the only module with `unsafe`, which it needs for two things: to call instructions that
+//! the build's target does not promise, and to load and store without a bounds check for each
+//! vector. Every entry point is safe, and checks its lengths once.
+//!
+//! Each loop is written once over [`lanes::Lanes`]. A row is padded with zeros to whole vectors.
+//! Each output is summed in one fixed order, wherever its row lies in a block, so neither threads
+//! nor ranks change a bit.
+
+#![allow(unsafe_code)]
+
+mod buffer;
+mod lanes;
+mod mix;
+mod product;
+mod saddle;
+#[cfg(test)]
+mod tests;
+
+pub(crate) use buffer::Buffer;
+pub(crate) use lanes::Isa;
+pub(crate) use mix::{Link, Mix};
+pub(crate) use product::{GROUP, Product, Rows};
+pub(crate) use saddle::Saddles;
+
+/// Numbers in a vector.
+const LANES: usize = 4;
+
+/// `len` rounded up to whole vectors.
+pub(crate) fn padded(len: usize) -> usize {
+    len.next_multiple_of(LANES)
+}

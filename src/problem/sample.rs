@@ -1,0 +1,119 @@
+//! From transitions to the vectors that the statistics and the online gradients are made of.
+
+use std::collections::HashMap;
+
+use crate::error::{Error, Result};
+use crate::experience::{Ending, Transition};
+use crate::features::{Encoder, Entries, FeatureMap};
+
+/// One transition, encoded. A = mean e(φ − γφ′)ᵀ, b = mean r·e and C = mean φφᵀ.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Sample {
+    pub phi: Entries,
+    /// φ′, which is empty after a termination.
+    pub next: Entries,
+    /// The eligibility trace e = c(γλ·e_before + φ).
+    pub trace: Entries,
+    pub reward: f64,
+    pub weight: f64,
+}
+
+/// Encodes one agent's transitions in order, carrying its trace from each to the next.
+pub(crate) struct Tracer<'a> {
+    encoder: Encoder<'a>,
+    /// γλ.
+    decay: f64,
+    trace: Entries,
+    /// Where each feature is in `trace`, when that is not simply its index.
+    places: HashMap<usize, usize>,
+}
+
+impl<'a> Tracer<'a> {
+    pub fn new(features: &'a dyn FeatureMap, decay: f64) -> Self {
+        Self { encoder: Encoder::new(features), decay, trace: Vec::new(), places: HashMap::new() }
+    }
+
+    /// Encodes `step` as if it began an episode. The carried trace is not touched.
+    pub fn encode_alone(&mut self, step: &Transition<'_>, sample: &mut Sample) -> Result<()> {
+        self.encoder.encode(step.observation, &mut sample.phi)?;
+        self.finish(step, sample)
+    }
+
+    /// Encodes the next step. An error leaves the carried trace as it was.
+    pub fn encode(&mut self, step: &Transition<'_>, sample: &mut Sample) -> Result<()> {
+        self.encode_alone(step, sample)?;
+        self.carry(step, sample);
+        Ok(())
+    }
+
+    /// The same, for a `sample` that still holds the step `before`, whose φ′ is mostly this φ.
+    pub fn encode_after(
+        &mut self,
+        before: &Transition<'_>,
+        step: &Transition<'_>,
+        sample: &mut Sample,
+    ) -> Result<()> {
+        if before.ending == Ending::Terminated || before.next_observation != step.observation {
+            return self.encode(step, sample);
+        }
+        std::mem::swap(&mut sample.phi, &mut sample.next);
+        self.finish(step, sample)?;
+        self.carry(step, sample);
+        Ok(())
+    }
+
+    fn finish(&mut self, step: &Transition<'_>, sample: &mut Sample) -> Result<()> {
+        sample.next.clear();
+        if step.ending != Ending::Terminated {
+            self.encoder.encode(step.next_observation, &mut sample.next)?;
+        }
+        sample.trace.clear();
+        sample.trace.extend(sample.phi.iter().map(|&(k, value)| (k, step.importance * value)));
+        (sample.reward, sample.weight) = (step.reward, step.weight);
+        Ok(())
+    }
+
+    fn carry(&mut self, step: &Transition<'_>, sample: &mut Sample) {
+        if self.decay == 0.0 {
+            return;
+        }
+        let kept = step.importance * self.decay;
+        self.trace.iter_mut().for_each(|(_, value)| *value *= kept);
+        for (place, &(k, value)) in sample.trace.iter().enumerate() {
+            let place = match self.trace.get(place) {
+                Some(entry) if entry.0 == k => place,
+                _ => *self.places.entry(k).or_insert(self.trace.len()),
+            };
+            match self.trace.get_mut(place) {
+                Some(entry) => entry.1 += value,
+                None => self.trace.push((k, value)),
+            }
+        }
+        // Entries far below rounding are dropped, so that a sparse trace stays sparse.
+        let floor = 1e-30
+            * self.trace.iter().fold(0.0, |most: f64, entry| most.max(entry.1.abs())).min(f64::MAX);
+        sample.trace.clear();
+        sample
+            .trace
+            .extend(self.trace.iter().filter(|entry| entry.1.is_nan() || entry.1.abs() > floor));
+        if step.ending.ends_episode() {
+            self.trace.clear();
+            self.places.clear();
+        } else if self.trace.len() > 2 * sample.trace.len() + 64 {
+            self.trace.clone_from(&sample.trace);
+            self.places.clear();
+            self.places
+                .extend(self.trace.iter().enumerate().map(|(place, entry)| (entry.0, place)));
+        }
+    }
+}
+
+/// Adds the agent and the row to an error from a feature map.
+pub(super) fn locate(error: Error, agent: usize, row: usize) -> Error {
+    match error {
+        Error::Invalid { name, value, needed } => {
+            Error::invalid(format_args!("{name}, in row {row} of agent {agent},"), value, needed)
+        }
+        other => other,
+    }
+}

@@ -1,0 +1,88 @@
+//! A factorisation of C that finds its rank.
+
+use nalgebra::{DMatrix, DVector};
+
+/// C = RᵀR with R of full row rank, by Cholesky's method with pivoting.
+///
+/// C is first scaled to a unit diagonal, so that the rank does not depend on the features' units.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Whitening {
+    /// Rᵀ, d × rank. Its rows `pivots` form a lower triangle.
+    factor: DMatrix<f64>,
+    pivots: Vec<usize>,
+    /// The smallest share of a kept feature's variance that the others do not explain.
+    least_pivot: f64,
+}
+
+impl Whitening {
+    pub fn new(c: &DMatrix<f64>) -> Self {
+        let d = c.nrows();
+        // Below this, what is left of a feature is the rounding of the sums that made C.
+        let floor = 1e-12 * (d as f64 / 256.0).max(1.0);
+        // Past this size a variance has lost its digits to underflow.
+        let size =
+            c.diagonal().map(|variance| if variance > 1e-290 { variance.sqrt() } else { 0.0 });
+        let inverse = size.map(|size| if size > 0.0 { 1.0 / size } else { 0.0 });
+        let mut left = size.map(|size| if size > 0.0 { 1.0 } else { 0.0 });
+        let mut factor = DMatrix::zeros(d, left.sum() as usize);
+        let (mut pivots, mut least_pivot) = (Vec::new(), 1.0);
+        while let (pivot, share) = left.argmax()
+            && share > floor
+        {
+            let k = pivots.len();
+            let mut column: DVector<f64> = c.column(pivot).component_mul(&inverse) * inverse[pivot];
+            column.gemv(
+                -1.0,
+                &factor.columns(0, k),
+                &factor.view((pivot, 0), (1, k)).transpose().column(0),
+                1.0,
+            );
+            column /= f64::sqrt(share);
+            pivots.iter().for_each(|&done| column[done] = 0.0);
+            left -= column.component_mul(&column);
+            left[pivot] = 0.0;
+            factor.set_column(k, &column);
+            pivots.push(pivot);
+            least_pivot = share;
+        }
+        let factor = DMatrix::from_fn(d, pivots.len(), |row, k| factor[(row, k)] * size[row]);
+        Self { factor, pivots, least_pivot }
+    }
+
+    pub fn rank(&self) -> usize {
+        self.pivots.len()
+    }
+
+    /// How much [`apply`](Self::apply) can magnify rounding.
+    pub fn magnification(&self) -> f64 {
+        self.least_pivot.sqrt().recip()
+    }
+
+    /// W·x, where ‖Wv‖² = vᵀC⁺v for every v in the range of C.
+    pub fn apply(&self, x: &DMatrix<f64>) -> DMatrix<f64> {
+        let mut rows = x.select_rows(&self.pivots);
+        self.factor.select_rows(&self.pivots).solve_lower_triangular_unchecked_mut(&mut rows);
+        rows
+    }
+
+    /// C⁺v, for v in the range of C.
+    pub fn solve(&self, v: &DMatrix<f64>) -> DMatrix<f64> {
+        let mut rows = self.apply(v);
+        self.factor.select_rows(&self.pivots).tr_solve_lower_triangular_unchecked_mut(&mut rows);
+        let mut solution = DMatrix::zeros(v.nrows(), v.ncols());
+        for (k, &pivot) in self.pivots.iter().enumerate() {
+            solution.set_row(pivot, &rows.row(k));
+        }
+        if self.rank() == 0 || self.rank() == v.nrows() {
+            return solution;
+        }
+        let range = self.factor.clone().qr().q();
+        &range * range.tr_mul(&solution)
+    }
+
+    /// √(vᵀCv), which stays accurate when most of v lies in the null space.
+    pub fn norm(&self, v: &[f64]) -> f64 {
+        let columns = self.factor.as_slice().chunks_exact(self.factor.nrows());
+        columns.map(|column| crate::vector::dot(column, v).powi(2)).sum::<f64>().sqrt()
+    }
+}

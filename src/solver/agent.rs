@@ -1,0 +1,231 @@
+//! One member of a team, with no I/O.
+
+use std::fmt;
+
+use super::builder::Builder;
+use super::engine::{Engine, Reading, Round};
+use super::message::Message;
+use super::plan::{Plan, Weights};
+use super::setup::{Setup, Task};
+use super::workers::Workers;
+use crate::error::{Error, Result, all_finite, positive, require, same_size};
+use crate::limits;
+use crate::network::{Edge, check_node, tidy};
+use crate::problem::Problem;
+
+/// One agent, which knows only its own data and its neighbours' messages. You carry the messages.
+/// A team of them gives the numbers that a [`Solver`](super::Solver) gives, to the bit.
+///
+/// Each round is one call of [`send`](Self::send) and then one of [`update`](Self::update).
+///
+/// ```
+/// use dpeval::nalgebra::{DMatrix, DVector};
+/// use dpeval::{Agent, Problem, Step};
+///
+/// let one = || vec![DMatrix::identity(1, 1)];
+/// let own = |b| Problem::from_matrices(one(), vec![DVector::from_element(1, b)], one(), 0.0);
+/// let (mine, yours) = (own(1.0)?, own(3.0)?);
+/// let agent = |number, data| Agent::builder(number, data).sigma(0.5).step(Step::InverseSqrt(1.0)).build();
+/// let (mut me, mut you) = (agent(0, &mine)?, agent(1, &yours)?);
+/// for _ in 0..1000 {
+///     let (to_you, to_me) = (me.send(&[(1, 1.0)])?, you.send(&[(0, 1.0)])?);
+///     me.update(&to_me)?;
+///     you.update(&to_you)?;
+/// }
+/// assert!((me.theta()[0] - 2.0).abs() < 0.02);
+/// # Ok::<(), dpeval::Error>(())
+/// ```
+pub struct Agent<'a> {
+    number: usize,
+    d: usize,
+    engine: Box<dyn Engine<'a> + 'a>,
+    weights: Weights,
+    protocol: u64,
+    plan: Plan,
+    rounds: u64,
+    /// The edges on which this round's messages were sent.
+    sent: Option<Vec<Edge>>,
+}
+
+impl<'a> Agent<'a> {
+    /// Starts the agent with this `number` in its team. `problem` holds its data alone: built from
+    /// its own experience, or taken by [`Problem::local`]. All agents need the same settings.
+    pub fn builder(number: usize, problem: &'a Problem) -> Builder<'a, Self> {
+        Builder::new(Task::Problem(problem), None, number)
+    }
+
+    pub(super) fn new(
+        Builder { task, number, mut settings, .. }: Builder<'a, Self>,
+    ) -> Result<Self> {
+        let (block, d) = task.size()?;
+        same_size("the number of agents in an agent's own problem", 1, block.team())?;
+        limits::team(number.saturating_add(1))?;
+        settings.check()?;
+        let weights = settings.weights(Ok(()), || {
+            let missing =
+                || Error::invalid("sigma", "not set", "given to every agent, or push-sum chosen");
+            let sigma = settings.sigma.ok_or_else(missing)?;
+            positive("sigma", sigma).map(|()| sigma)
+        })?;
+        let form = match weights {
+            Weights::Laplacian(_) => 0,
+            Weights::Unit => 1,
+            Weights::EachLink => 2,
+        };
+        let (protocol, isa) =
+            ((d as u64) << 16 | (settings.method as u64) << 8 | form, settings.isa());
+        let mut setup = Setup {
+            settings: &mut settings,
+            block: &block,
+            first: number,
+            d,
+            weights,
+            isa,
+            alone: true,
+        };
+        let engine = setup.engine(task)?;
+        Ok(Self {
+            number,
+            d,
+            engine,
+            weights,
+            protocol,
+            plan: Plan::default(),
+            rounds: 0,
+            sent: None,
+        })
+    }
+
+    /// Makes this round's messages: one for each `(listener, weight of the edge)`, in the order of
+    /// the listeners' numbers. The list may be empty.
+    ///
+    /// # Errors
+    /// If it was already called in this round, a listener is repeated, a weight is not positive, or
+    /// the schedule gives a bad step. The agent is then unchanged.
+    pub fn send(&mut self, listeners: &[(usize, f64)]) -> Result<Vec<Message>> {
+        let (from, round) = (self.number, self.rounds + 1);
+        require(
+            self.sent.is_none(),
+            format_args!("`send` in round {round}"),
+            "repeated",
+            "followed by `update`",
+        )?;
+        let mut edges = listeners.iter().map(|&(to, weight)| Edge::new(from, to, weight)).collect();
+        tidy(limits::AGENTS, &mut edges)?;
+        self.plan.rebuild(&edges, from..from + 1, self.weights);
+        self.engine.prepare(round, &self.plan)?;
+        let message = |&Edge { to, weight, .. }: &Edge| {
+            let numbers = self.engine.message(0, to).to_vec();
+            Message { protocol: self.protocol, round, from, to, weight, numbers }
+        };
+        let messages = edges.iter().map(message).collect();
+        self.sent = Some(edges);
+        Ok(messages)
+    }
+
+    /// Ends the round, given all the messages sent to this agent in it, in any order.
+    ///
+    /// # Errors
+    /// If `send` has not been called; a message has the wrong round, size, listener or method, is
+    /// repeated, or holds a number that is not finite; or the method needs balance, and the weights
+    /// heard differ from those sent on, as they do when a message is missing. The agent is then
+    /// unchanged, and the call can be repeated.
+    pub fn update(&mut self, messages: &[Message]) -> Result<()> {
+        let (me, round) = (self.number, self.rounds + 1);
+        let early = || {
+            Error::invalid(
+                format_args!("`update` in round {round}"),
+                "called first",
+                "called after `send`",
+            )
+        };
+        let mut edges = self.sent.clone().ok_or_else(early)?;
+        let out_weight = edges.iter().map(|edge| edge.weight).sum();
+        let mut messages: Vec<&Message> = messages.iter().collect();
+        messages.sort_unstable_by_key(|message| message.from);
+        for message in &messages {
+            self.check(message)?;
+            edges.push(Edge::new(message.from, me, message.weight));
+        }
+        tidy(limits::AGENTS, &mut edges)?;
+        if let Some(sigma) = self.weights.sigma() {
+            check_node(
+                round,
+                me,
+                messages.iter().map(|message| message.weight).sum(),
+                out_weight,
+                sigma,
+            )?;
+        }
+        let remote: Vec<f64> =
+            messages.iter().flat_map(|message| &message.numbers).copied().collect();
+        self.plan.rebuild(&edges, me..me + 1, self.weights);
+        let workers = &Workers::default();
+        self.engine.advance(&Round {
+            number: round,
+            plan: &self.plan,
+            remote: &remote,
+            lost: &[],
+            workers,
+        });
+        (self.rounds, self.sent) = (round, None);
+        Ok(())
+    }
+
+    fn check(&self, message: &Message) -> Result<()> {
+        let (name, round) =
+            (format_args!("the message from agent {}", message.from), self.rounds + 1);
+        let shape = self.engine.shape();
+        require(message.round == round, format_args!("the round of {name}"), message.round, round)?;
+        require(
+            message.to == self.number,
+            format_args!("the listener of {name}"),
+            message.to,
+            self.number,
+        )?;
+        require(
+            message.from != self.number,
+            "the sender of a message",
+            message.from,
+            "another agent",
+        )?;
+        same_size(format_args!("the length of {name}"), shape.width, message.numbers.len())?;
+        let needed = "from an agent with the same method, mixing and number of features";
+        require(message.protocol == self.protocol, name, "of another kind", needed)?;
+        // A message for one link holds integers.
+        if shape.each_link { Ok(()) } else { all_finite(name, &message.numbers) }
+    }
+
+    /// The agent's number in its team.
+    pub fn number(&self) -> usize {
+        self.number
+    }
+
+    /// The rounds completed.
+    pub fn rounds(&self) -> u64 {
+        self.rounds
+    }
+
+    /// The output θ, which is averaged as the settings say.
+    pub fn theta(&self) -> Vec<f64> {
+        self.read(Reading::THETA)
+    }
+
+    /// The output ω, where the method has one.
+    pub fn omega(&self) -> Option<Vec<f64>> {
+        self.engine.shape().has_omega.then(|| self.read(Reading::OMEGA))
+    }
+
+    fn read(&self, what: Reading) -> Vec<f64> {
+        let mut out = vec![0.0; self.d];
+        self.engine.read(0, what, &mut out);
+        out
+    }
+}
+
+impl fmt::Debug for Agent<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut agent = f.debug_struct("Agent");
+        agent.field("number", &self.number).field("rounds", &self.rounds).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,200 @@
+//! The settings of a run.
+
+use std::fmt;
+
+use super::average::Average;
+use super::method::Method;
+use super::plan::Weights;
+use super::schedule::{Schedule, Step, Steps};
+use super::setup::Task;
+use super::wiring::Loss;
+use super::{Agent, Solver};
+use crate::error::{Result, non_negative};
+use crate::kernel::Isa;
+use crate::network::Sequence;
+use crate::problem::Estimates;
+
+/// The settings of a [`Solver`] or of an [`Agent`]. `build` checks them, and refuses any that the
+/// method would have to ignore.
+#[must_use]
+pub struct Builder<'a, T> {
+    pub(super) task: Task<'a>,
+    /// A whole team has a network, and a lone agent only its number.
+    pub(super) network: Option<&'a dyn Sequence>,
+    pub(super) number: usize,
+    pub(super) settings: Settings<'a>,
+    product: std::marker::PhantomData<fn() -> T>,
+}
+
+pub(super) enum Start {
+    Common(Vec<f64>),
+    Each(Estimates),
+}
+
+#[derive(Default)]
+pub(super) struct Settings<'a> {
+    pub method: Method,
+    pub sigma: Option<f64>,
+    pub steps: Option<Steps<'a>>,
+    pub average: Option<Average>,
+    pub noise: f64,
+    pub seed: u64,
+    pub radii: Option<[f64; 2]>,
+    /// Of θ and of ω.
+    pub start: [Option<Start>; 2],
+    pub portable: bool,
+    pub threads: Option<usize>,
+    pub loss: Loss,
+}
+
+impl Settings<'_> {
+    pub fn average(&self) -> Average {
+        self.average.unwrap_or(Average::Uniform)
+    }
+
+    pub fn isa(&self) -> Isa {
+        if self.portable { Isa::PORTABLE } else { Isa::best() }
+    }
+
+    pub fn check(&mut self) -> Result<()> {
+        self.loss = self.loss.checked()?;
+        non_negative("the noise", self.noise)?;
+        self.average().check()?;
+        self.steps.as_ref().and_then(Steps::rule).map_or(Ok(()), |rule| rule.check())
+    }
+
+    pub fn advice_on_divergence(&self) -> &'static str {
+        "the run diverged"
+    }
+
+    pub fn remedies(&self, _ridge: bool) -> String {
+        "more rounds".into()
+    }
+
+    /// How the method will use a network. `balanced` is the verdict on it, and `sigma` checks or
+    /// chooses the gain.
+    pub fn weights(
+        &self,
+        balanced: Result<()>,
+        sigma: impl FnOnce() -> Result<f64>,
+    ) -> Result<Weights> {
+        balanced?;
+        sigma().map(Weights::Laplacian)
+    }
+}
+
+impl<T> fmt::Debug for Builder<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Builder").field("method", &self.settings.method).finish_non_exhaustive()
+    }
+}
+
+impl<'a, T> Builder<'a, T> {
+    pub(super) fn new(task: Task<'a>, network: Option<&'a dyn Sequence>, number: usize) -> Self {
+        Self {
+            task,
+            network,
+            number,
+            settings: Settings::default(),
+            product: std::marker::PhantomData,
+        }
+    }
+
+    fn with(mut self, change: impl FnOnce(&mut Settings<'a>)) -> Self {
+        change(&mut self.settings);
+        self
+    }
+
+    /// The method; by default the paper's.
+    pub fn method(self, method: Method) -> Self {
+        self.with(|settings| settings.method = method)
+    }
+
+    /// The mixing gain σ in P = I − σL; by default the network's
+    /// [`default_sigma`](crate::network::Diagnosis::default_sigma).
+    pub fn sigma(self, sigma: f64) -> Self {
+        self.with(|settings| settings.sigma = Some(sigma))
+    }
+
+    /// The step rule. Without one the step is automatic: for the paper's method ε/√t with ε = 1/Λ,
+    /// where Λ is the largest norm of an agent's matrix \[\[ρI, A_iᵀ\], \[−A_i, C_i\]\].
+    pub fn step(self, step: Step) -> Self {
+        self.with(|settings| settings.steps = Some(Steps::Rule(step)))
+    }
+
+    /// A schedule of your own, in place of a step rule.
+    pub fn schedule(self, schedule: impl Schedule + 'a) -> Self {
+        self.with(|settings| settings.steps = Some(Steps::Own(Box::new(schedule))))
+    }
+
+    /// How iterates become the output; by default the uniform average.
+    pub fn average(self, average: Average) -> Self {
+        self.with(|settings| settings.average = Some(average))
+    }
+
+    /// Adds Gaussian noise of this standard deviation to each entry of each gradient.
+    pub fn noise(self, deviation: f64) -> Self {
+        self.with(|settings| settings.noise = deviation)
+    }
+
+    /// The seed of noise, sampling and loss; by default 0.
+    pub fn seed(self, seed: u64) -> Self {
+        self.with(|settings| settings.seed = seed)
+    }
+
+    /// After every step, projects each agent's θ and ω on balls of these radii about zero. The
+    /// start must lie inside, and so must the solution, or the run cannot reach it.
+    pub fn projection(self, theta_radius: f64, omega_radius: f64) -> Self {
+        self.with(|settings| settings.radii = Some([theta_radius, omega_radius]))
+    }
+
+    /// Every agent's first θ; by default zero.
+    pub fn start(self, theta: &[f64]) -> Self {
+        self.with(|settings| settings.start[0] = Some(Start::Common(theta.to_vec())))
+    }
+
+    /// Each agent's own first θ.
+    pub fn start_theta(self, theta: Estimates) -> Self {
+        self.with(|settings| settings.start[0] = Some(Start::Each(theta)))
+    }
+
+    /// Each agent's own first ω; by default zero.
+    pub fn start_omega(self, omega: Estimates) -> Self {
+        self.with(|settings| settings.start[1] = Some(Start::Each(omega)))
+    }
+
+    /// Uses the portable loops even where the processor has wider instructions. The results agree
+    /// up to rounding.
+    pub fn portable(self) -> Self {
+        self.with(|settings| settings.portable = true)
+    }
+}
+
+impl<'a> Builder<'a, Solver<'a>> {
+    /// The number of threads. By default a small team has one, and a large one as many as pay. The
+    /// results are the same to the bit.
+    pub fn threads(self, threads: usize) -> Self {
+        self.with(|settings| settings.threads = Some(threads))
+    }
+
+    /// Checks everything that can be checked before a round, and makes the solver.
+    ///
+    /// # Errors
+    /// If a setting is outside its range or does not suit the method; if the network has another
+    /// size than the team, is never connected, or does not admit σ; or if the method cannot be right
+    /// on it. The message then names a method that can.
+    pub fn build(self) -> Result<Solver<'a>> {
+        Solver::new(self)
+    }
+}
+
+impl<'a> Builder<'a, Agent<'a>> {
+    /// Checks the settings, and makes the agent.
+    ///
+    /// # Errors
+    /// If the problem holds more than one agent, a setting is outside its range or does not suit
+    /// the method, or one that the team must agree on is missing: σ, or the step.
+    pub fn build(self) -> Result<Agent<'a>> {
+        Agent::new(self)
+    }
+}

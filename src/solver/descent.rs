@@ -1,0 +1,181 @@
+//! Mix with the neighbours, step against a field, and average: x⁺ = P_t x − η_t F(x).
+
+use super::average::Averager;
+use super::engine::{Engine, Growth, Reading, Round, Shape};
+use super::field::Field;
+use super::noise::{Noise, perturb};
+use super::plan::Plan;
+use super::schedule::{Step, Steps};
+use super::setup::{Layout, Setup};
+use super::workers::pieces;
+use crate::error::{Result, positive, require};
+use crate::kernel::{Buffer, GROUP, Isa};
+use crate::vector::norm;
+
+pub(super) struct Descent<'a> {
+    pub layout: Layout,
+    isa: Isa,
+    field: Field<'a>,
+    steps: Steps<'a>,
+    /// The step of the round being played, or last played.
+    pub step: f64,
+    pub rows: Buffer,
+    /// Between rounds, the iterates before the last round.
+    pub spare: Buffer,
+    averager: Averager,
+    noise: Noise,
+    radii: Option<[f64; 2]>,
+    /// The field last applied, noise included. It is empty unless an audit has asked for it.
+    pub applied: Buffer,
+    push: f64,
+    step_sum: f64,
+}
+
+impl<'a> Descent<'a> {
+    pub fn new(
+        setup: &Setup<'_, 'a>,
+        layout: Layout,
+        field: Field<'a>,
+        steps: Steps<'a>,
+    ) -> Result<Self> {
+        let (rows, radii) = (setup.start(layout)?, setup.settings.radii);
+        for (part, radius) in radii.iter().flatten().enumerate() {
+            let name = ["theta", "omega"][part];
+            positive(format_args!("the radius of {name}"), *radius)?;
+            let sizes = rows.chunks(layout.half()).skip(part).step_by(2).map(norm);
+            let size = sizes.fold(0.0, f64::max);
+            let needed = format_args!("within the projection's radius, {radius}");
+            require(
+                size <= radius * (1.0 + 1e-12),
+                format_args!("the norm of the first {name}"),
+                size,
+                needed,
+            )?;
+        }
+        let noise = setup.noise(layout);
+        Ok(Self {
+            push: field.push(setup.isa, layout) + noise.size(layout),
+            isa: setup.isa,
+            step: 0.0,
+            spare: Buffer::zeros(rows.len()),
+            averager: Averager::new(setup.average(), rows.len()),
+            applied: Buffer::default(),
+            step_sum: 0.0,
+            layout,
+            field,
+            steps,
+            rows,
+            noise,
+            radii,
+        })
+    }
+}
+
+impl<'a> Engine<'a> for Descent<'a> {
+    fn shape(&self) -> Shape {
+        self.layout.shape(self.field.work(self.layout))
+    }
+
+    fn prepare(&mut self, round: u64, _plan: &Plan) -> Result<()> {
+        self.step = self.steps.at(round)?;
+        Ok(())
+    }
+
+    fn message(&self, agent: usize, _listener: usize) -> &[f64] {
+        self.layout.row(&self.rows, agent)
+    }
+
+    fn advance(&mut self, round: &Round<'_>) {
+        let Self { layout, isa, step, radii, .. } = *self;
+        let (width, deviation) = (layout.width(), self.noise.deviation);
+        let (field, rows) = (&self.field, &self.rows[..]);
+        let mix = round.plan.mix(width, rows, round.remote);
+        let (weight, sum) = self.averager.admit(round.number).unwrap_or_default();
+        let whole = Part {
+            first: 0,
+            next: &mut self.spare,
+            sum,
+            applied: &mut self.applied,
+            streams: &mut self.noise.streams,
+        };
+
+        // A few agents at a time, so that their field is still in the nearest cache when it is used.
+        let update = |Part { first, next, sum, applied, streams }: Part<'_>| {
+            field.write(isa, layout, first, &rows[first * width..], next);
+            perturb(layout, deviation, streams, next);
+            if !applied.is_empty() {
+                applied.copy_from_slice(next);
+            }
+            mix.apply(isa, first, Some(step), (!sum.is_empty()).then_some((weight, sum)), next);
+            if let Some(radii) = radii {
+                next.chunks_mut(layout.half())
+                    .zip(radii.iter().cycle())
+                    .for_each(|(x, &radius)| project(x, radius));
+            }
+        };
+        if layout.agents <= GROUP && round.workers.threads() == 1 {
+            update(whole);
+        } else {
+            round.workers.each(whole.split(round.workers.share(layout.agents), width), |part| {
+                // Turning round each time begins with what the last round left in the cache.
+                match round.number % 2 {
+                    0 => part.split(GROUP, width).rev().for_each(update),
+                    _ => part.split(GROUP, width).for_each(update),
+                }
+            });
+        }
+        std::mem::swap(&mut self.rows, &mut self.spare);
+        self.step_sum += step;
+    }
+
+    fn read(&self, agent: usize, what: Reading, out: &mut [f64]) {
+        self.layout.read(&self.rows, &self.averager, agent, what, out);
+    }
+
+    fn growth(&self) -> Option<Growth> {
+        Some(Growth { size: self.layout.largest(&self.rows), pushed: self.step_sum * self.push })
+    }
+
+    fn steps(&self) -> (Option<Step>, Option<f64>) {
+        (self.steps.rule(), None)
+    }
+
+    fn descent(&self) -> Option<&Descent<'a>> {
+        Some(self)
+    }
+
+    fn descent_mut(&mut self) -> Option<&mut Descent<'a>> {
+        Some(self)
+    }
+}
+
+/// All that a round writes for some consecutive agents. What is not in use is empty.
+struct Part<'a> {
+    first: usize,
+    next: &'a mut [f64],
+    sum: &'a mut [f64],
+    applied: &'a mut [f64],
+    streams: &'a mut [crate::Rng],
+}
+
+impl<'a> Part<'a> {
+    fn split(self, agents: usize, width: usize) -> impl DoubleEndedIterator<Item = Part<'a>> {
+        let (size, count) = (agents * width, self.next.len().div_ceil(agents * width));
+        let rows = pieces(self.next, size, count).zip(pieces(self.sum, size, count));
+        let extras = pieces(self.applied, size, count).zip(pieces(self.streams, agents, count));
+        rows.zip(extras).enumerate().map(move |(k, ((next, sum), (applied, streams)))| Part {
+            first: self.first + k * agents,
+            next,
+            sum,
+            applied,
+            streams,
+        })
+    }
+}
+
+fn project(x: &mut [f64], radius: f64) {
+    let size = norm(x);
+    if size > radius {
+        x.iter_mut().for_each(|entry| *entry *= radius / size);
+    }
+}

@@ -1,0 +1,117 @@
+//! How good a run's output is.
+
+use super::Solver;
+use super::engine::Reading;
+use crate::block::larger;
+use crate::vector::{add_scaled, distance, norm};
+
+/// The output's quality after some round. What cannot be computed is `None`, and a number that is
+/// not finite makes an error infinite.
+#[derive(Debug, Clone, Copy, PartialEq)]
+#[non_exhaustive]
+pub struct Measures {
+    /// The rounds played.
+    pub round: u64,
+    /// The numbers sent in them.
+    pub floats_sent: u64,
+    /// max_i ‖θ_i − θ*‖ / ‖θ*‖; absolute when θ* = 0.
+    pub relative_error: Option<f64>,
+    /// The same in the norm of C̄: the error of the values.
+    pub value_error: Option<f64>,
+    /// What a tolerance applies to: the relative error where θ* is unique, else the value error.
+    pub error: Option<f64>,
+    /// J − J*, for a method with an ω.
+    pub saddle_error: Option<f64>,
+    /// max_i ‖θ_i − θ̄‖, where θ̄ is the agents' mean.
+    pub consensus_error: f64,
+    /// The norm of the team's mean gradient at the agents' mean output, over its norm at zero;
+    /// absolute if that is 0. It vanishes at the answer, and needs neither θ* nor a matrix.
+    pub residual: Option<f64>,
+    /// max_i ‖last iterate − output‖ / max_i ‖output‖ for θ: how much the average still lags.
+    pub lag: f64,
+}
+
+impl Solver<'_> {
+    /// Measures the output. It costs a few rounds, and the exact solution the first time.
+    pub fn measure(&self) -> Measures {
+        let (block, d, has_omega) = (self.block(), self.d, self.engine.shape().has_omega);
+        let exact = self.problem.and_then(|problem| problem.exact().ok());
+        let objective = self.objective.filter(|_| has_omega && exact.is_some());
+        let (mut theta, mut other) = (vec![0.0; d], vec![0.0; d]);
+
+        // The sums of θ, of ω and of J_i.
+        let mut sums = vec![0.0; 2 * d + 1];
+        block.accumulate(&mut sums, |sums| {
+            for agent in 0..block.len() {
+                self.engine.read(agent, Reading::THETA, &mut theta);
+                add_scaled(&mut sums[..d], 1.0, &theta);
+                if has_omega {
+                    self.engine.read(agent, Reading::OMEGA, &mut other);
+                    add_scaled(&mut sums[d..], 1.0, &other);
+                    sums[2 * d] +=
+                        objective.map_or(0.0, |objective| objective.value(agent, &theta, &other));
+                }
+            }
+        });
+        let mean: Vec<f64> = sums[..2 * d].iter().map(|sum| sum / block.team() as f64).collect();
+
+        let mut worst = [0.0; 5];
+        for agent in 0..block.len() {
+            self.engine.read(agent, Reading::THETA, &mut theta);
+            self.engine.read(agent, Reading::LAST_THETA, &mut other);
+            let (relative, value) = exact.map_or((0.0, 0.0), |exact| {
+                (exact.relative_error_of(&theta), exact.value_error_of(&theta))
+            });
+            let own = [
+                relative,
+                value,
+                distance(&theta, &mean[..d]),
+                distance(&theta, &other),
+                norm(&theta),
+            ];
+            worst = std::array::from_fn(|k| larger(worst[k], own[k]));
+        }
+        let [relative, value, consensus_error, gap, size] = block.max(worst);
+        Measures {
+            round: self.rounds(),
+            floats_sent: self.floats_sent(),
+            relative_error: exact.map(|_| relative),
+            value_error: exact.map(|_| value),
+            error: exact.map(|exact| if exact.is_unique() { relative } else { value }),
+            saddle_error: objective.and(exact).map(|exact| sums[2 * d] - exact.saddle_value()),
+            consensus_error,
+            residual: self.residual(&mean),
+            lag: ratio(gap, size),
+        }
+    }
+
+    fn residual(&self, mean: &[f64]) -> Option<f64> {
+        Some(ratio(
+            norm(&self.mean_gradient(mean)?),
+            norm(&self.mean_gradient(&vec![0.0; mean.len()])?),
+        ))
+    }
+
+    /// The team's mean gradient at z = (θ, ω), up to a constant factor.
+    fn mean_gradient(&self, z: &[f64]) -> Option<Vec<f64>> {
+        let (theta, omega) = z.split_at(self.d);
+        if let Some(problem) = self.problem {
+            // With a ridge the dual solution is not zero, so a method without ω has no residual.
+            let known = self.engine.shape().has_omega || problem.ridge() == 0.0;
+            return known.then(|| problem.mean_gradient(theta, omega));
+        }
+        let objective = self.objective?;
+        let (mut sum, mut gradient) = (vec![0.0; z.len()], vec![0.0; z.len()]);
+        for agent in 0..objective.agents() {
+            gradient.fill(0.0);
+            let (g_theta, g_omega) = gradient.split_at_mut(self.d);
+            objective.gradient(agent, theta, omega, g_theta, g_omega);
+            add_scaled(&mut sum, 1.0 / objective.agents() as f64, &gradient);
+        }
+        Some(sum)
+    }
+}
+
+fn ratio(size: f64, scale: f64) -> f64 {
+    larger(0.0, if scale == 0.0 { size } else { size / scale })
+}

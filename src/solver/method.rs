@@ -1,0 +1,47 @@
+//! The list of methods.
+
+use std::fmt;
+use std::str::FromStr;
+
+use crate::error::{Error, Result};
+
+/// A way to reach the team's answer. Below, P_t = I − σL_t mixes with the neighbours,
+/// z = (θ, ω), and F_i(z) = (A_iᵀω + ρθ, b_i + C_iω − A_iθ).
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Default)]
+#[non_exhaustive]
+pub enum Method {
+    /// The method of Chen et al. (2025): z_i ← Σ_j P_t\[i\]\[j\] z_j − η_t F_i(z_i), read through a
+    /// running average. It needs balanced graphs and no loss.
+    #[default]
+    PrimalDual,
+}
+
+impl Method {
+    const ALL: [Self; 1] = [Self::PrimalDual];
+
+    /// The name that [`FromStr`] and the command take.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::PrimalDual => "primal-dual",
+        }
+    }
+}
+
+impl fmt::Display for Method {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl FromStr for Method {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let found =
+            Self::ALL.into_iter().find(|method| method.name().eq_ignore_ascii_case(text.trim()));
+        found.ok_or_else(|| {
+            let names = Self::ALL.map(Self::name).join(", ");
+            Error::invalid("the method", format_args!("`{text}`"), format_args!("one of {names}"))
+        })
+    }
+}

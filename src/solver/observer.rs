@@ -1,0 +1,84 @@
+//! Looking at a run as it goes.
+
+use std::ops::ControlFlow;
+
+use super::{Measures, Solver};
+use crate::problem::Estimates;
+
+/// Something that [`Solver::run_with`] shows the run to. It also sees a run's last round.
+///
+/// Across MPI ranks, measuring is a collective call: an observer that measures or stops must do so
+/// on every rank, at the same rounds.
+pub trait Observer {
+    /// The next round after `round` that this observer wants to see; by default every one.
+    fn next_round(&self, round: u64) -> u64 {
+        round.saturating_add(1)
+    }
+
+    /// Looks at the solver after a round. `Break` ends the run.
+    fn observe(&mut self, solver: &Solver<'_>) -> ControlFlow<()>;
+}
+
+/// Records a run's [`Measures`] at log-spaced rounds.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Curve {
+    per_decade: u32,
+    points: Vec<Measures>,
+    estimates: Option<Vec<Estimates>>,
+}
+
+impl Default for Curve {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Curve {
+    /// A curve of about 20 points for each factor of ten in rounds.
+    pub fn new() -> Self {
+        Self { per_decade: 20, points: Vec::new(), estimates: None }
+    }
+
+    /// Sets the points for each factor of ten in rounds; at least 1.
+    #[must_use]
+    pub fn per_decade(self, points: u32) -> Self {
+        Self { per_decade: points.max(1), ..self }
+    }
+
+    /// Also keeps every agent's output θ at each point.
+    #[must_use]
+    pub fn with_estimates(self) -> Self {
+        Self { estimates: Some(Vec::new()), ..self }
+    }
+
+    /// The points so far.
+    pub fn points(&self) -> &[Measures] {
+        &self.points
+    }
+
+    /// The output θ at each point; empty unless it is kept.
+    pub fn estimates(&self) -> &[Estimates] {
+        self.estimates.as_deref().unwrap_or_default()
+    }
+
+    /// (round, value) for each point that has the value, ready for a chart.
+    pub fn series(&self, value: impl Fn(&Measures) -> Option<f64>) -> Vec<(f64, f64)> {
+        self.points.iter().filter_map(|point| Some((point.round as f64, value(point)?))).collect()
+    }
+}
+
+impl Observer for Curve {
+    fn next_round(&self, round: u64) -> u64 {
+        let per_decade = f64::from(self.per_decade);
+        let mark = ((round as f64 + 0.5).log10() * per_decade).ceil().max(0.0);
+        (10f64.powf(mark / per_decade).round() as u64).max(round.saturating_add(1))
+    }
+
+    fn observe(&mut self, solver: &Solver<'_>) -> ControlFlow<()> {
+        self.points.push(solver.measure());
+        if let Some(estimates) = &mut self.estimates {
+            estimates.push(solver.theta());
+        }
+        ControlFlow::Continue(())
+    }
+}

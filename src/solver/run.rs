@@ -1,0 +1,146 @@
+//! The loop around `step`: stopping rules and observers.
+
+use std::time::{Duration, Instant};
+
+use super::engine::Reading;
+use super::{Observer, Outcome, Solver, Status};
+use crate::error::{Error, Result, non_negative};
+use crate::problem::Exact;
+
+/// When a run ends. One that has blown up beyond recovery always ends early.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Stop {
+    rounds: u64,
+    tolerance: Option<f64>,
+    time: Option<Duration>,
+}
+
+impl Stop {
+    /// After this many more rounds. Two runs of 500 equal one of 1,000, to the bit.
+    pub fn after(rounds: u64) -> Self {
+        Self { rounds, tolerance: None, time: None }
+    }
+
+    /// Or at the first round whose [`error`](super::Measures::error) is at most `tolerance`.
+    #[must_use]
+    pub fn or_within(self, tolerance: f64) -> Self {
+        Self { tolerance: Some(tolerance), ..self }
+    }
+
+    /// Or soon after this much time. The rounds played then differ from run to run.
+    #[must_use]
+    pub fn or_after_time(self, time: Duration) -> Self {
+        Self { time: Some(time), ..self }
+    }
+}
+
+/// Tests the tolerance in every round, mostly at the cost of one agent: the one that last failed.
+struct Target<'a> {
+    exact: &'a Exact,
+    tolerance: f64,
+    suspect: usize,
+    theta: Vec<f64>,
+}
+
+impl Target<'_> {
+    fn is_met(&mut self, solver: &Solver<'_>) -> bool {
+        let mut agents = (self.suspect..solver.block().len()).chain(0..self.suspect);
+        let failing = agents.find(|&agent| {
+            solver.engine.read(agent, Reading::THETA, &mut self.theta);
+            let error = self.exact.error_of(&self.theta);
+            error.is_nan() || error > self.tolerance
+        });
+        self.suspect = failing.unwrap_or(0);
+        solver.block().max([f64::from(failing.is_some())]) == [0.0]
+    }
+}
+
+impl<'a> Solver<'a> {
+    /// Plays rounds until `stop`. A later call goes on from there.
+    ///
+    /// # Errors
+    /// If the tolerance is negative or there is no exact solution to test it against, and as
+    /// [`step`](Self::step). Divergence is a [`Status`], not an error.
+    pub fn run(&mut self, stop: Stop) -> Result<Outcome> {
+        self.run_with(stop, &mut [])
+    }
+
+    /// The same, showing the run to `observers`.
+    ///
+    /// # Errors
+    /// As [`run`](Self::run).
+    pub fn run_with(&mut self, stop: Stop, observers: &mut [&mut dyn Observer]) -> Result<Outcome> {
+        let mut target = stop.tolerance.map(|tolerance| self.target(tolerance)).transpose()?;
+        let (began, last) = (Instant::now(), self.rounds().saturating_add(stop.rounds));
+        let next = |observer: &dyn Observer, round: u64| observer.next_round(round).max(round + 1);
+        let mut due: Vec<u64> =
+            observers.iter().map(|observer| next(*observer, self.rounds())).collect();
+        let mut ending = (stop.rounds == 0).then_some(Status::RoundLimit);
+        while ending.is_none() {
+            let pause = due.iter().copied().fold(last, u64::min);
+            let clock = Instant::now();
+            while ending.is_none() && self.rounds() < pause {
+                self.step()?;
+                ending = self.ending(target.as_mut(), stop.time, began);
+            }
+            self.seconds += clock.elapsed().as_secs_f64();
+            ending = ending.or((self.rounds() == last).then_some(Status::RoundLimit));
+            ending = self.show(observers, &mut due, ending, next);
+        }
+        let status = match ending {
+            Some(Status::Converged) => Status::Converged,
+            _ if self.has_diverged() => Status::Diverged,
+            ending => ending.unwrap_or(Status::RoundLimit),
+        };
+        Ok(Outcome::new(self, status, stop.tolerance))
+    }
+
+    fn target(&self, tolerance: f64) -> Result<Target<'a>> {
+        non_negative("the tolerance", tolerance)?;
+        let refusal =
+            || Error::unsupported("a tolerance", "this run has no exact solution to compare with");
+        let exact = self.problem.ok_or_else(refusal)?.exact()?;
+        Ok(Target { exact, tolerance, suspect: 0, theta: vec![0.0; self.d] })
+    }
+
+    #[inline]
+    fn ending(
+        &self,
+        target: Option<&mut Target<'_>>,
+        time: Option<Duration>,
+        began: Instant,
+    ) -> Option<Status> {
+        if self.watch.is_hopeless() {
+            Some(Status::Diverged)
+        } else if target.is_some_and(|target| target.is_met(self)) {
+            Some(Status::Converged)
+        } else {
+            let is_up = |time| self.block().max([f64::from(began.elapsed() >= time)]) == [1.0];
+            time.is_some_and(is_up).then_some(Status::TimeLimit)
+        }
+    }
+
+    /// Shows this round to the observers that are due, and to all of them if it is the last.
+    fn show(
+        &self,
+        observers: &mut [&mut dyn Observer],
+        due: &mut [u64],
+        mut ending: Option<Status>,
+        next: impl Fn(&dyn Observer, u64) -> u64,
+    ) -> Option<Status> {
+        let round = self.rounds();
+        for (observer, _) in observers.iter_mut().zip(&*due).filter(|(_, due)| **due == round) {
+            if observer.observe(self).is_break() {
+                ending = ending.or(Some(Status::Interrupted));
+            }
+        }
+        for (observer, due) in observers.iter_mut().zip(due) {
+            if *due == round {
+                *due = next(*observer, round);
+            } else if ending.is_some() {
+                let _ = observer.observe(self);
+            }
+        }
+        ending
+    }
+}

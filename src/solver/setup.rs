@@ -1,0 +1,189 @@
+//! What every method is built from.
+
+use super::average::{Average, Averager};
+use super::builder::{Settings, Start};
+use super::engine::{Engine, Reading, Shape};
+use super::method::Method;
+use super::noise::Noise;
+use super::plan::Weights;
+use super::primal_dual;
+use super::schedule::Steps;
+use crate::block::{Block, larger};
+use crate::error::{Error, Result, all_finite, require, same_size};
+use crate::kernel::{Buffer, Isa, padded};
+use crate::limits;
+use crate::problem::{Objective, Problem};
+use crate::vector::dot;
+
+/// What is to be solved.
+pub(super) enum Task<'a> {
+    Problem(&'a Problem),
+    Objective(&'a dyn Objective),
+}
+
+impl<'a> Task<'a> {
+    pub fn problem(&self) -> Option<&'a Problem> {
+        match self {
+            Self::Problem(problem) => Some(problem),
+            _ => None,
+        }
+    }
+
+    pub fn objective(&self) -> Option<&'a dyn Objective> {
+        match *self {
+            Self::Problem(problem) => Some(problem),
+            Self::Objective(objective) => Some(objective),
+        }
+    }
+
+    /// The agents, and the dimension.
+    pub fn size(&self) -> Result<(Block, usize)> {
+        match self {
+            Self::Problem(problem) => Ok((problem.block().clone(), problem.dimension())),
+            Self::Objective(objective) => {
+                let d = objective.dimension();
+                require(d > 0, "the objective's dimension", d, "at least 1")?;
+                limits::within("the objective's dimension", &[d], limits::FEATURES)?;
+                limits::team(objective.agents())?;
+                Ok((Block::whole(objective.agents()), d))
+            }
+        }
+    }
+}
+
+pub(super) struct Setup<'s, 'a> {
+    pub settings: &'s mut Settings<'a>,
+    pub block: &'s Block,
+    /// The team's number for the first agent here.
+    pub first: usize,
+    pub d: usize,
+    pub weights: Weights,
+    pub isa: Isa,
+    /// A lone agent cannot work out what the team must agree on.
+    pub alone: bool,
+}
+
+impl<'a> Setup<'_, 'a> {
+    pub fn engine(&mut self, task: Task<'a>) -> Result<Box<dyn Engine<'a> + 'a>> {
+        Ok(match self.settings.method {
+            Method::PrimalDual => Box::new(primal_dual::engine(self, task)?),
+        })
+    }
+
+    /// Rows of `parts` vectors: θ, and perhaps ω.
+    pub fn layout(&self, parts: usize) -> Result<Layout> {
+        let layout = Layout { first: self.first, agents: self.block.len(), d: self.d, parts };
+        limits::within("agents × features", &[layout.agents, layout.width()], limits::NUMBERS)?;
+        Ok(layout)
+    }
+
+    /// The steps that were given, or else ε/√t with ε = 1/the team's largest `norm`.
+    pub fn steps(&mut self, norm: impl FnOnce() -> Result<f64>) -> Result<Steps<'a>> {
+        match self.settings.steps.take() {
+            Some(steps) => Ok(steps),
+            None => {
+                self.require_team("an automatic step")?;
+                Ok(Steps::automatic(self.block.max([norm()?])[0]))
+            }
+        }
+    }
+
+    pub fn require_team(&self, what: &str) -> Result<()> {
+        if !self.alone {
+            return Ok(());
+        }
+        let reason = "it depends on the whole team's data; give every agent the same value";
+        Err(Error::unsupported(format_args!("{what} for a single agent"), reason))
+    }
+
+    pub fn average(&self) -> Average {
+        self.settings.average()
+    }
+
+    pub fn noise(&self, layout: Layout) -> Noise {
+        Noise::new(self.settings.noise, self.settings.seed, layout)
+    }
+
+    /// The first iterates.
+    pub fn start(&self, layout: Layout) -> Result<Buffer> {
+        let mut rows = Buffer::zeros(layout.agents * layout.width());
+        for (part, start) in self.settings.start.iter().enumerate().take(layout.parts) {
+            let name = ["the first theta", "the first omega"][part];
+            let (values, len) = match start {
+                None => continue,
+                Some(Start::Common(values)) => (&values[..], values.len()),
+                Some(Start::Each(estimates)) => {
+                    same_size(
+                        format_args!("the number of agents in {name}"),
+                        layout.agents,
+                        estimates.agents(),
+                    )?;
+                    (estimates.as_slice(), estimates.dimension())
+                }
+            };
+            same_size(format_args!("the length of {name}"), layout.d, len)?;
+            all_finite(name, values)?;
+            for (row, values) in rows.chunks_mut(layout.width()).zip(values.chunks(len).cycle()) {
+                row[part * layout.half()..][..len].copy_from_slice(values);
+            }
+        }
+        Ok(rows)
+    }
+}
+
+/// Where a block's iterates lie: one row an agent, of θ and perhaps ω, each padded with zeros.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Layout {
+    /// The team's number for the first agent.
+    pub first: usize,
+    pub agents: usize,
+    pub d: usize,
+    pub parts: usize,
+}
+
+impl Layout {
+    pub fn half(self) -> usize {
+        padded(self.d)
+    }
+
+    pub fn width(self) -> usize {
+        self.parts * self.half()
+    }
+
+    pub fn row(self, rows: &[f64], agent: usize) -> &[f64] {
+        &rows[agent * self.width()..][..self.width()]
+    }
+
+    /// The shape of a method whose message is its row, and whose field takes `work`.
+    pub fn shape(self, work: usize) -> Shape {
+        let (width, floats) = (self.width(), self.parts * self.d);
+        Shape {
+            width,
+            floats,
+            each_link: false,
+            has_omega: self.parts == 2,
+            work: work + 8 * width,
+        }
+    }
+
+    pub fn read(
+        self,
+        rows: &[f64],
+        averager: &Averager,
+        agent: usize,
+        what: Reading,
+        out: &mut [f64],
+    ) {
+        let at = agent * self.width() + usize::from(what.omega) * self.half();
+        if what.last {
+            out.copy_from_slice(&rows[at..at + self.d]);
+        } else {
+            averager.read(rows, at, out);
+        }
+    }
+
+    /// The largest norm of a row.
+    pub fn largest(self, rows: &[f64]) -> f64 {
+        rows.chunks(self.width()).map(|row| dot(row, row)).fold(0.0, larger).sqrt()
+    }
+}

@@ -1,0 +1,97 @@
+//! Telling a diverged run without knowing the answer.
+//!
+//! With small enough steps a round moves no two points apart, so an iterate's norm stays below its
+//! first norm plus Σ η_t‖F_i(0) + noise‖. A slow run, a warm start and noise all keep to that
+//! allowance. A run that is far past it has blown up, and is diverged unless it has since recovered:
+//! its iterates back in bounds and settled, and its output close to them.
+
+use super::engine::{Engine, Growth, Reading};
+use crate::block::{Block, larger};
+use crate::vector::{distance, dot};
+
+/// How far past its allowance a norm must be. Stable runs overshoot a little in their first rounds.
+const MARGIN: f64 = 4.0;
+/// From here squares overflow, and no run recovers its digits.
+const HOPELESS: f64 = 1e150;
+
+pub(super) struct Watch {
+    first_size: f64,
+    noisy: bool,
+    blown: bool,
+    /// (round, size) at each look.
+    history: Vec<(u64, f64)>,
+}
+
+impl Watch {
+    pub fn new(engine: &dyn Engine<'_>, block: &Block, noisy: bool) -> Self {
+        let first_size = growth(engine, block).map_or(0.0, |growth| growth.size);
+        Self { first_size, noisy, blown: false, history: Vec::with_capacity(256) }
+    }
+
+    /// Four looks for each doubling of the rounds: a blow-up lasts longer than the gaps.
+    pub fn is_due(round: u64) -> bool {
+        round.leading_zeros() + round.trailing_zeros() >= u64::BITS - 3
+    }
+
+    pub fn look(&mut self, engine: &dyn Engine<'_>, block: &Block, round: u64) {
+        if let Some(growth) = growth(engine, block) {
+            self.blown |= growth.size > self.allowance(growth);
+            self.history.push((round, growth.size));
+        }
+    }
+
+    fn allowance(&self, growth: Growth) -> f64 {
+        (MARGIN * (self.first_size + growth.pushed)).min(HOPELESS)
+    }
+
+    /// Whether further rounds are pointless.
+    pub fn is_hopeless(&self) -> bool {
+        self.history.last().is_some_and(|&(_, size)| size > HOPELESS)
+    }
+
+    pub fn has_diverged(
+        &self,
+        engine: &dyn Engine<'_>,
+        block: &Block,
+        d: usize,
+        round: u64,
+    ) -> bool {
+        let Some(growth) = growth(engine, block) else { return false };
+        if growth.size > self.allowance(growth) {
+            return true;
+        }
+        if !self.blown {
+            return false;
+        }
+        let [output, gap] = block.max(output_and_gap(engine, block.len(), d));
+        let scale = growth.size.max(self.first_size);
+        // Under noise the last iterate may lie far from a good average, but is then the larger.
+        let ruined = gap > 0.5 * scale && (!self.noisy || output > scale);
+        let halfway = self.history.iter().rev().find(|look| look.0 <= round / 2);
+        let shrinking =
+            halfway.is_none_or(|&(_, size)| size > if self.noisy { 4.0 } else { 1.5 } * scale);
+        ruined || shrinking
+    }
+}
+
+fn growth(engine: &dyn Engine<'_>, block: &Block) -> Option<Growth> {
+    let Growth { size, pushed } = engine.growth()?;
+    let [size, pushed] = block.max([size, pushed]);
+    Some(Growth { size, pushed })
+}
+
+/// The largest norm of an agent's output, and its largest distance from the last iterate.
+fn output_and_gap(engine: &dyn Engine<'_>, agents: usize, d: usize) -> [f64; 2] {
+    let (mut output, mut last, mut worst) = (vec![0.0; d], vec![0.0; d], [0.0; 2]);
+    for agent in 0..agents {
+        let mut squares = [0.0; 2];
+        for omega in [false, true].into_iter().filter(|&omega| !omega || engine.shape().has_omega) {
+            engine.read(agent, Reading { omega, last: false }, &mut output);
+            engine.read(agent, Reading { omega, last: true }, &mut last);
+            squares =
+                [squares[0] + dot(&output, &output), squares[1] + distance(&output, &last).powi(2)];
+        }
+        worst = [0, 1].map(|k| larger(worst[k], squares[k].sqrt()));
+    }
+    worst
+}
