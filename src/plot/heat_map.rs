@@ -166,7 +166,13 @@ impl HeatMap {
                 let Some(fill) = fill else { continue };
                 let (left, right) = (across(i), (across(i + 1) + overlap(i + 1, j)).min(width));
                 let top = (down(j + 1) - overlap(i, j + 1)).max(0.0);
-                svg.rect((left, top), (right - left, down(j) - top), fill);
+                if overlap(i + 1, j + 1) < overlap(i + 1, j).min(overlap(i, j + 1)) {
+                    // One rectangle would reach into the corner of a blank cell.
+                    svg.rect((left, top), (across(i + 1) - left, down(j) - top), fill);
+                    svg.rect((left, down(j + 1)), (right - left, down(j) - down(j + 1)), fill);
+                } else {
+                    svg.rect((left, top), (right - left, down(j) - top), fill);
+                }
             }
         }
         svg

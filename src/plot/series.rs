@@ -1,15 +1,6 @@
 //! One curve or cloud of points in a chart.
 
-use super::spread;
-
-/// A point with the band around it. Outside a spread, `low` and `high` equal `y`.
-#[derive(Debug, Clone, Copy)]
-pub(super) struct Point {
-    pub x: f64,
-    pub y: f64,
-    pub low: f64,
-    pub high: f64,
-}
+use super::spread::{self, Point};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Kind {

@@ -1,6 +1,13 @@
 //! The median and the range of several runs.
 
-use super::series::Point;
+/// A point with the band around it. Outside a spread, `low` and `high` equal `y`.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Point {
+    pub x: f64,
+    pub y: f64,
+    pub low: f64,
+    pub high: f64,
+}
 
 /// One point for each x of any run, in rising order, and then those whose x is not finite.
 pub(super) fn summarise(mut runs: Vec<Vec<(f64, f64)>>) -> Vec<Point> {
