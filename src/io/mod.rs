@@ -1,1 +1,28 @@
-//! Readers for logs and network files.
+//! Reading logs and networks from files, as people really save them.
+//!
+//! Separators, encodings, decimal commas, titles and the like are recognised. What is broken or
+//! ambiguous is refused with the file, line, column and cause, and what is only suspicious comes
+//! back as a warning for the caller to show. `docs/files.md` lists the formats.
+//!
+//! ```
+//! use dpeval::io::{NetworkReader, read_log};
+//! use dpeval::network::Sequence;
+//!
+//! let log = read_log("data/golden/log.csv")?;
+//! assert!(log.warnings().is_empty());
+//! let recorded = NetworkReader::new().read("data/golden/network.csv")?;
+//! let network = recorded.into_network_for(log.names(), log.agents().unwrap_or(1))?;
+//! assert_eq!(log.into_experience()?.agents(), network.agents());
+//! # Ok::<(), dpeval::Error>(())
+//! ```
+
+mod log;
+pub(crate) mod model;
+mod names;
+mod network;
+mod table;
+
+pub use crate::output::{csv_text, write_whole};
+pub use log::{Log, read_log, read_logs};
+pub use names::agent_names;
+pub use network::{NetworkReader, Recorded};

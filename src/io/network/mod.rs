@@ -1,0 +1,125 @@
+//! Networks: tables of edges, lists of contacts and k7 traces.
+
+mod columns;
+mod date;
+mod links;
+mod rounds;
+
+use std::path::Path;
+
+use super::names;
+use crate::error::{Result, require, same_size};
+use crate::network::{Edge, Graph, Periodic, Sequence};
+
+/// Reads a network from a file in one of three formats, which it tells apart:
+///
+/// - a table with the columns `from` and `to`, and optionally `round` or `time`, `weight`, `pdr`;
+/// - a list of contacts, `time i j` with no header, which is always undirected;
+/// - a k7 trace.
+///
+/// ```
+/// use dpeval::io::NetworkReader;
+/// use dpeval::network::Sequence;
+///
+/// let network = NetworkReader::new().read("data/networks/two_phase.csv")?.into_network();
+/// assert_eq!(network.period(), Some(2));
+/// # Ok::<(), dpeval::Error>(())
+/// ```
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct NetworkReader {
+    bin: Option<f64>,
+    undirected: bool,
+}
+
+impl NetworkReader {
+    /// A reader of directed edges, for files without time stamps.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The length of a round, for a file with time stamps. The first round starts at the least.
+    #[must_use]
+    pub fn bin(self, seconds: f64) -> Self {
+        Self { bin: Some(seconds), ..self }
+    }
+
+    /// Whether each edge goes both ways. If the file has no weights they are then Metropolis
+    /// weights, as in [`Graph::undirected`].
+    #[must_use]
+    pub fn undirected(self, undirected: bool) -> Self {
+        Self { undirected, ..self }
+    }
+
+    /// Reads the file.
+    ///
+    /// # Errors
+    /// If the file cannot be read, is broken or ambiguous, or is past one of the
+    /// [`limits`](crate::limits); if it has time stamps and no [`bin`](Self::bin) is set, or the
+    /// reverse; or if the bin is not from 10⁻⁹ to 10¹⁸ seconds.
+    pub fn read(&self, path: impl AsRef<Path>) -> Result<Recorded> {
+        if let Some(bin) = self.bin {
+            require((1e-9..=1e18).contains(&bin), "the bin", bin, "from 1e-9 to 1e18 seconds")?;
+        }
+        links::read(path.as_ref(), self)
+    }
+}
+
+/// A network as a file gave it, with its nodes in the order of their names.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Recorded {
+    network: Periodic,
+    /// The rounds that have a row, so that the silent ones need no visit.
+    listed: Vec<u64>,
+    has_delivery_ratios: bool,
+    warnings: Vec<String>,
+}
+
+impl Recorded {
+    /// What looked suspicious, each naming the file. Show these to the user.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    /// Whether the file measures each [`Edge::delivery`]. If not, they are all 1.
+    pub fn has_delivery_ratios(&self) -> bool {
+        self.has_delivery_ratios
+    }
+
+    /// The nodes' names, sorted; numerically if all are numbers.
+    pub fn names(&self) -> &[String] {
+        self.network.names()
+    }
+
+    /// The network, with its nodes named and in the order of [`names`](Self::names).
+    pub fn into_network(self) -> Periodic {
+        self.network
+    }
+
+    /// The network in which node k is agent k. If nodes and agents have the same names, letter
+    /// case aside, they are matched by name. If they have no name in common, or `agent_names` is
+    /// empty, agent k gets the k-th node in sorted order.
+    ///
+    /// # Errors
+    /// If there are not `agents` nodes, if `agent_names` has neither that many names nor none, or
+    /// if only some of the names agree.
+    pub fn into_network_for(self, agent_names: &[String], agents: usize) -> Result<Periodic> {
+        same_size("the network's number of nodes (one an agent)", agents, self.network.agents())?;
+        if agent_names.is_empty() {
+            return Ok(self.network);
+        }
+        same_size("the number of the agents' names", agents, agent_names.len())?;
+        let Some(agent_of) = names::pair(self.names(), agent_names)? else {
+            return Ok(self.network);
+        };
+        let renumber = |&round: &u64| {
+            let mut edges = Vec::new();
+            self.network.write_edges(round, &mut edges);
+            let moved =
+                |edge: Edge| Edge { from: agent_of[edge.from], to: agent_of[edge.to], ..edge };
+            Ok((round, Graph::new(agents, edges.into_iter().map(moved))?))
+        };
+        let graphs = self.listed.iter().map(renumber).collect::<Result<Vec<_>>>()?;
+        Periodic::with_silent_rounds(self.network.period().unwrap_or(1), graphs)?
+            .with_names(agent_names.to_vec())
+    }
+}

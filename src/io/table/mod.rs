@@ -1,0 +1,225 @@
+//! The one reader of tables, a row at a time.
+
+mod cells;
+mod header;
+mod lines;
+mod split;
+pub(super) mod value;
+
+use std::fmt::Display;
+use std::ops::Range;
+use std::path::Path;
+
+use crate::error::{Error, Result};
+use cells::Marks;
+use header::Header;
+pub(super) use header::Kind;
+use lines::Lines;
+use split::{Fault, SPACES, comment, split};
+
+pub(super) struct Table {
+    lines: Lines,
+    header: Header,
+    /// The current row, its first line and its cells.
+    row: Vec<u8>,
+    line: u64,
+    cells: Vec<Range<usize>>,
+    /// The number of cells in the first row, once that is read.
+    first_width: Option<usize>,
+    /// The last value of an index that the header has no cell for.
+    index: Option<i128>,
+    marks: Marks,
+    /// The first row that was commented out, and how many were.
+    disabled: Option<(u64, u64)>,
+    warnings: Vec<String>,
+}
+
+impl Table {
+    pub fn open(path: &Path, kind: &Kind) -> Result<Self> {
+        let (mut lines, mut warnings) = (Lines::open(path)?, Vec::new());
+        let header = header::find(&mut lines, kind, &mut warnings)?;
+        Ok(Self {
+            lines,
+            line: header.line,
+            header,
+            row: Vec::new(),
+            cells: Vec::new(),
+            first_width: None,
+            index: None,
+            marks: Marks::default(),
+            disabled: None,
+            warnings,
+        })
+    }
+
+    /// The columns' names in lower case; empty if there is no header.
+    pub fn keys(&self) -> &[String] {
+        &self.header.keys
+    }
+
+    /// The line of JSON above the header.
+    pub fn json(&self) -> Option<&[u8]> {
+        self.header.json.as_deref()
+    }
+
+    /// The column with one of these names, of which there must not be two.
+    pub fn column(&self, names: &[&str]) -> Result<Option<usize>> {
+        let mut found = (0..self.keys().len()).filter(|&k| names.contains(&&*self.keys()[k]));
+        match (found.next(), found.next()) {
+            (Some(first), Some(second)) => Err(self.repeated(first, second)),
+            (first, _) => Ok(first),
+        }
+    }
+
+    pub fn required(&self, name: &str) -> Result<usize> {
+        self.column(&[name])?.ok_or_else(|| self.missing(name))
+    }
+
+    pub fn missing(&self, name: &str) -> Error {
+        let cause = format_args!("the header has no column `{name}`");
+        self.error_at(Some(self.header.line), None, cause)
+    }
+
+    pub fn repeated(&self, first: usize, second: usize) -> Error {
+        let (name, a, b) = (&self.keys()[first], first + 1, second + 1);
+        let cause = format_args!("columns {a} and {b} both stand for `{name}`; keep one of them");
+        self.error_at(Some(self.header.line), Some(second), cause)
+    }
+
+    /// Moves to the next row, past blank ones and comments. A table without a row is an error.
+    pub fn advance(&mut self) -> Result<bool> {
+        loop {
+            self.row.clear();
+            let Some(line) = self.lines.read(&mut self.row)? else {
+                return match self.first_width {
+                    Some(_) => Ok(false),
+                    None => Err(self.error_at(None, None, "the table has a header but no rows")),
+                };
+            };
+            self.line = line;
+            if self.is_comment()? {
+                continue;
+            }
+            self.cut()?;
+            if (0..self.cells.len()).any(|k| !self.cell(k).is_empty()) {
+                self.drop_index()?;
+                self.check_width()?;
+                return Ok(true);
+            }
+        }
+    }
+
+    fn is_comment(&mut self) -> Result<bool> {
+        let Some(rest) = comment(&self.row) else { return Ok(false) };
+        let cells = split::cells_of(rest, self.header.separator);
+        if cells.len() == self.first_width.unwrap_or(self.header.width) {
+            if !rest.starts_with(b" ") {
+                let cause = "this may be a row or a comment; quote the cell if it is a row, and \
+                             put a space after its first sign if it is a comment";
+                return Err(self.error(0, cause));
+            }
+            self.disabled.get_or_insert((self.line, 0)).1 += 1;
+        }
+        Ok(true)
+    }
+
+    /// Finds the row's cells, reading on while a quoted one is open.
+    fn cut(&mut self) -> Result<()> {
+        let separator = self.header.separator;
+        let mut outcome = split(&self.row, separator, &mut self.cells);
+        if outcome == Err(Fault::OpenQuote) {
+            let count = |byte: u8, text: &[u8]| memchr::memchr_iter(byte, text).count();
+            let is_whole_row = |text: &[u8]| count(separator, text) + 1 == self.header.width;
+            let starts_whole = is_whole_row(&self.row);
+            loop {
+                self.row.push(b'\n');
+                let start = self.row.len();
+                // Two stray quotes would make one cell of the rows between them.
+                if self.lines.read(&mut self.row)?.is_none()
+                    || (starts_whole && is_whole_row(&self.row[start..]))
+                {
+                    break;
+                }
+                if count(b'"', &self.row[start..]) % 2 == 1 {
+                    outcome = split(&self.row, separator, &mut self.cells);
+                    break;
+                }
+            }
+        }
+        outcome.map_err(|fault| match fault {
+            Fault::OpenQuote => {
+                self.error(self.cells.len(), "a quote opens here and is not closed")
+            }
+            Fault::TextAfterQuote => self.error(self.cells.len(), "text follows a closing quote"),
+        })
+    }
+
+    /// Between spaces, pandas and R write an index that has no cell in the header.
+    fn drop_index(&mut self) -> Result<()> {
+        let starts = self.header.may_hide_index
+            && self.first_width.is_none()
+            && self.cells.len() == self.header.width + 1;
+        if starts || self.index.is_some() {
+            let index = value::whole(&value::text(self.cell(0)));
+            if index <= self.index {
+                let cause = "the rows have one cell more than the header, and the first is no \
+                             rising index; give every column a name";
+                return Err(self.error_at(Some(self.line), None, cause));
+            }
+            self.index = index;
+            self.cells.remove(0);
+        }
+        Ok(())
+    }
+
+    fn check_width(&mut self) -> Result<()> {
+        let (found, width) = (self.cells.len(), self.header.width);
+        let first = *self.first_width.get_or_insert(found);
+        let named = if self.keys().is_empty() { width } else { self.keys().len() };
+        // A separator at the end of every row is harmless. In one row alone it may be a shift.
+        let is_padded = || found > named && (named..found).all(|k| self.cell(k).is_empty());
+        if found == named || ((found == first || found == width) && is_padded()) {
+            return Ok(());
+        }
+        let model = if self.keys().is_empty() { "the first row has" } else { "the header names" };
+        let hint = match self.header.separator {
+            b',' if found > named => "; quote any cell that holds a comma",
+            SPACES if found > named => "; quote any cell that holds a space",
+            _ => "",
+        };
+        let cells = if found == 1 { "cell" } else { "cells" };
+        let cause = format_args!("the row has {found} {cells}, but {model} {named}{hint}");
+        Err(self.error(found.min(named), cause))
+    }
+
+    pub fn line(&self) -> u64 {
+        self.line
+    }
+
+    /// An error in a cell of the current row.
+    pub fn error(&self, column: usize, cause: impl Display) -> Error {
+        self.error_at(Some(self.line), Some(column), cause)
+    }
+
+    pub fn error_at(&self, line: Option<u64>, column: Option<usize>, cause: impl Display) -> Error {
+        let name = |k: usize| match self.keys().get(k) {
+            Some(key) if !key.is_empty() && !key.contains(char::is_control) => key.clone(),
+            _ => (k + 1).to_string(),
+        };
+        self.lines.error(line, column.map(name), cause)
+    }
+
+    pub fn warn(&mut self, line: Option<u64>, cause: impl Display) {
+        self.warnings.push(self.error_at(line, None, cause).to_string());
+    }
+
+    /// Makes the checks that need the whole file, and gives the warnings.
+    pub fn finish(mut self) -> Result<Vec<String>> {
+        self.check_marks()?;
+        if let Some((line, count)) = self.disabled {
+            let cause = format_args!("a comment shaped like a row was not read ({count} in all)");
+            self.warn(Some(line), cause);
+        }
+        Ok(self.warnings)
+    }
+}

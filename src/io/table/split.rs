@@ -1,0 +1,89 @@
+//! Cutting a row into cells.
+//!
+//! The `csv` crate is not used because it forgives a quote that is never closed, which swallows
+//! the rows after it, and because it cannot read columns aligned with spaces.
+
+use std::ops::Range;
+
+/// The separator that stands for any run of spaces and tabs.
+pub(super) const SPACES: u8 = b' ';
+/// In order of preference. A comma comes late, since it may be a decimal mark.
+pub(super) const SEPARATORS: [u8; 5] = [b'\t', b';', b'|', b',', SPACES];
+
+/// Why a row cannot be cut. The cells before the fault have been found.
+#[derive(Debug, PartialEq)]
+pub(super) enum Fault {
+    OpenQuote,
+    TextAfterQuote,
+}
+
+/// Finds the cells of `row`, without their quotes but perhaps with padding.
+pub(super) fn split(row: &[u8], separator: u8, cells: &mut Vec<Range<usize>>) -> Result<(), Fault> {
+    cells.clear();
+    if separator == SPACES || memchr::memchr(b'"', row).is_some() {
+        return split_with_care(row, separator, cells);
+    }
+    let mut start = 0;
+    for end in memchr::memchr_iter(separator, row) {
+        cells.push(start..end);
+        start = end + 1;
+    }
+    cells.push(start..row.len());
+    Ok(())
+}
+
+fn split_with_care(row: &[u8], separator: u8, cells: &mut Vec<Range<usize>>) -> Result<(), Fault> {
+    let aligned = separator == SPACES;
+    let separates = |byte: u8| byte == separator || (aligned && byte == b'\t');
+    let pads = |byte: u8| matches!(byte, b' ' | b'\t') && (aligned || byte != separator);
+    let past_padding = |at: usize| at + row[at..].iter().take_while(|&&byte| pads(byte)).count();
+    let mut at = 0;
+    loop {
+        let start = past_padding(at);
+        if aligned && start == row.len() {
+            return Ok(());
+        }
+        if row.get(start) == Some(&b'"') {
+            let end = closing_quote(row, start + 1).ok_or(Fault::OpenQuote)?;
+            at = if aligned { end + 1 } else { past_padding(end + 1) };
+            if row.get(at).is_some_and(|&byte| !separates(byte)) {
+                return Err(Fault::TextAfterQuote);
+            }
+            cells.push(start + 1..end);
+        } else {
+            at = start + row[start..].iter().take_while(|&&byte| !separates(byte)).count();
+            cells.push(start..at);
+        }
+        if at == row.len() {
+            return Ok(());
+        }
+        at += 1;
+    }
+}
+
+fn closing_quote(row: &[u8], mut at: usize) -> Option<usize> {
+    loop {
+        at += memchr::memchr(b'"', &row[at..])?;
+        if row.get(at + 1) != Some(&b'"') {
+            return Some(at);
+        }
+        at += 2;
+    }
+}
+
+/// The trimmed cells of one line, or none if its quotes are broken.
+pub(super) fn cells_of(line: &[u8], separator: u8) -> Vec<&[u8]> {
+    let mut cells = Vec::new();
+    match split(line, separator, &mut cells) {
+        Ok(()) => cells.into_iter().map(|cell| line[cell].trim_ascii()).collect(),
+        Err(_) => Vec::new(),
+    }
+}
+
+/// What follows the `#` or `%` of a comment.
+pub(super) fn comment(line: &[u8]) -> Option<&[u8]> {
+    match line.trim_ascii_start() {
+        [b'#' | b'%', rest @ ..] => Some(rest),
+        _ => None,
+    }
+}

@@ -1,0 +1,76 @@
+//! What a cell's bytes say, taken alone.
+
+use std::borrow::Cow;
+
+/// The cell as text. What is not UTF-8 is taken for Windows' Western code page, which keeps
+/// different names different.
+pub(in crate::io) fn text(cell: &[u8]) -> Cow<'_, str> {
+    match std::str::from_utf8(cell) {
+        Ok(text) => Cow::Borrowed(text.trim_matches(is_padding)),
+        Err(_) => {
+            let (text, _) = encoding_rs::WINDOWS_1252.decode_without_bom_handling(cell);
+            Cow::Owned(text.trim_matches(is_padding).to_owned())
+        }
+    }
+}
+
+fn is_padding(letter: char) -> bool {
+    letter.is_whitespace() || matches!(letter, '\u{feff}' | '\u{200b}')
+}
+
+/// The cell for a message: short, and with nothing that would drive a terminal.
+pub(in crate::io) fn shown(cell: &[u8]) -> String {
+    let text = text(cell);
+    let visible = |letter: char| if letter.is_control() { '\u{fffd}' } else { letter };
+    let start: String = text.chars().take(40).map(visible).collect();
+    format!("`{start}{}`", if text.chars().nth(40).is_some() { "…" } else { "" })
+}
+
+/// A column's name in lower case, with `_` between its words.
+pub(super) fn key(cell: &[u8]) -> String {
+    let text = text(cell).to_lowercase();
+    let words = text.trim_matches('\'').split(|c| is_padding(c) || c == '_' || c == '-');
+    words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("_")
+}
+
+/// The cell with a decimal point for a comma, and a plain minus for a typeset one.
+pub(super) fn respelled(cell: &[u8]) -> String {
+    text(cell).replace(',', ".").replace('\u{2212}', "-")
+}
+
+pub(in crate::io) fn is_number(cell: &[u8]) -> bool {
+    respelled(cell).parse::<f64>().is_ok()
+}
+
+/// Whether the comma of a number may as well group thousands, as in `1,234`.
+pub(super) fn may_group_thousands(number: &str) -> bool {
+    number.trim_start_matches(['-', '+']).split_once('.').is_some_and(|(before, after)| {
+        let is_group = after.len() == 3 && after.bytes().all(|byte| byte.is_ascii_digit());
+        is_group && (1..=3).contains(&before.len()) && !before.starts_with('0')
+    })
+}
+
+/// The exact value of `12`, `12.0` or `1.2e+01`.
+pub(in crate::io) fn whole(text: &str) -> Option<i128> {
+    let (digits, decimals) = text.split_once('.').unwrap_or((text, ""));
+    if decimals.bytes().all(|byte| byte == b'0')
+        && let Ok(value) = digits.parse()
+    {
+        return Some(value);
+    }
+    // From 2⁵³ on, a float stands for several whole numbers.
+    let exact = |value: &f64| value.fract() == 0.0 && value.abs() < (1u64 << 53) as f64;
+    text.parse().ok().filter(exact).map(|value| value as i128)
+}
+
+pub(super) fn flag(cell: &[u8]) -> Option<bool> {
+    match cell {
+        b"False" | b"false" | b"0" | b"0.0" => Some(false),
+        b"True" | b"true" | b"1" | b"1.0" => Some(true),
+        _ => match respelled(cell).to_lowercase().as_str() {
+            "false" | "f" | "no" => Some(false),
+            "true" | "t" | "yes" => Some(true),
+            number => whole(number).filter(|value| matches!(value, 0 | 1)).map(|value| value == 1),
+        },
+    }
+}
