@@ -64,11 +64,11 @@ impl Settings<'_> {
     }
 
     pub fn advice_on_divergence(&self) -> &'static str {
-        "the run diverged"
+        "the run diverged, so its output is not to be used. What helps: a smaller step, or a smaller sigma"
     }
 
-    pub fn remedies(&self, _ridge: bool) -> String {
-        "more rounds".into()
+    pub fn remedies(&self, ridge: bool) -> String {
+        format!("more rounds{}", if ridge { "" } else { ", or a ridge" })
     }
 
     /// How the method will use a network. `balanced` is the verdict on it, and `sigma` checks or

@@ -1,0 +1,164 @@
+//! The flags.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use dpeval::Method;
+use dpeval::features::FeatureSpec;
+use serde::Serialize;
+
+/// Decentralised policy evaluation over directed networks that change every round.
+#[derive(Debug, Parser)]
+#[command(version, after_help = "Exit status: 0 with a result, 1 diverged, 2 bad input.")]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// Let a team of agents learn a value function from logged transitions
+    Run(Box<RunArgs>),
+    /// Tell whether a network is balanced and connected, and which gains it admits
+    Network(NetworkArgs),
+}
+
+#[derive(Debug, Args)]
+#[command(allow_negative_numbers = true)]
+pub struct RunArgs {
+    /// One file an agent; or one file, perhaps with an `agent` column or reward_0, reward_1, …
+    #[arg(long, value_name = "FILE", required = true, num_args = 1.., help_heading = "Problem")]
+    pub log: Vec<PathBuf>,
+    /// The discount, in [0, 1]
+    #[arg(long, value_name = "G", help_heading = "Problem")]
+    pub gamma: f64,
+    /// columns, tabular, rbf:4x4[,height=1][,width=0.5], tiles:8x8[,tilings=8] or fourier:3
+    #[arg(long, value_name = "SPEC", help_heading = "Problem")]
+    pub features: String,
+    /// Split one log among this many agents [default: the network's size, else 1]
+    #[arg(long, value_name = "N", help_heading = "Problem")]
+    pub agents: Option<usize>,
+    /// How one log is split [default: rows]
+    #[arg(long, help_heading = "Problem")]
+    pub split: Option<Split>,
+    /// How much each agent counts
+    #[arg(long, default_value = "samples", help_heading = "Problem")]
+    pub weighting: Weighting,
+    /// The ridge. It speeds the paper's method, and shrinks the values
+    #[arg(long, value_name = "R", default_value_t = 0.0, help_heading = "Problem")]
+    pub rho: f64,
+    /// The decay of eligibility traces, in [0, 1]
+    #[arg(long, value_name = "L", default_value_t = 0.0, help_heading = "Problem")]
+    pub lambda: f64,
+    /// The range of each observation column [default: from the data]
+    #[arg(long, value_name = "LO:HI,...", value_delimiter = ',', value_parser = range)]
+    #[arg(allow_hyphen_values = true, help_heading = "Problem")]
+    pub range: Vec<(f64, f64)>,
+
+    /// A file, or ring, directed-ring, path, star, complete, grid:RxC, exponential, alternating or
+    /// random[:window=2,density=0.5,seed=0]
+    #[arg(long, value_name = "SPEC|FILE", default_value = "ring", help_heading = "Network")]
+    pub network: String,
+    #[command(flatten, next_help_heading = "Network")]
+    pub links: LinkArgs,
+
+    /// primal-dual
+    #[arg(long, value_name = "NAME", default_value = "primal-dual", help_heading = "Method")]
+    pub method: Method,
+    /// auto, sqrt:EPS, const:EPS,delta=D or fixed:ETA
+    #[arg(long, value_name = "RULE", default_value = "auto", help_heading = "Method")]
+    pub step: String,
+    /// uniform, tail, poly:K or last [default: uniform]
+    #[arg(long, value_name = "KIND", help_heading = "Method")]
+    pub average: Option<String>,
+    /// Every agent's first theta [default: zero]
+    #[arg(long, value_name = "V,V,...", value_delimiter = ',', allow_hyphen_values = true)]
+    #[arg(help_heading = "Method")]
+    pub start: Vec<f64>,
+    /// Add Gaussian noise of this standard deviation to the gradients
+    #[arg(long, value_name = "SD", default_value_t = 0.0, help_heading = "Method")]
+    pub noise: f64,
+    /// The seed of noise, sampling, loss and --split rewards
+    #[arg(long, value_name = "S", default_value_t = 0, help_heading = "Method")]
+    pub seed: u64,
+
+    /// The limit on rounds
+    #[arg(long, value_name = "T", default_value_t = 10_000, help_heading = "Running")]
+    #[arg(value_parser = clap::value_parser!(u64).range(1..))]
+    pub rounds: u64,
+    /// Stop once the error against the exact solution is at most this
+    #[arg(long, value_name = "X", help_heading = "Running")]
+    pub tol: Option<f64>,
+    /// The number of threads, which never changes a result [default: automatic]
+    #[arg(long, value_name = "K", help_heading = "Running")]
+    pub threads: Option<usize>,
+
+    /// Print one JSON object in place of the summary
+    #[arg(long, help_heading = "Output")]
+    pub json: bool,
+    /// Write estimates and curves as CSV, and a chart as SVG, into this folder
+    #[arg(long, value_name = "DIR", help_heading = "Output")]
+    pub out: Option<PathBuf>,
+}
+
+impl RunArgs {
+    pub fn feature_spec(&self) -> dpeval::Result<FeatureSpec> {
+        self.features.parse()
+    }
+}
+
+#[derive(Debug, Args)]
+#[command(allow_negative_numbers = true)]
+pub struct NetworkArgs {
+    /// A file, or a standard network as for `run --network`
+    #[arg(value_name = "SPEC|FILE")]
+    pub network: String,
+    /// The size of a standard network
+    #[arg(long, value_name = "N")]
+    pub agents: Option<usize>,
+    #[command(flatten)]
+    pub links: LinkArgs,
+    /// Print one JSON object in place of the summary
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Debug, Args)]
+pub struct LinkArgs {
+    /// The mixing gain [default: 1/(largest in-weight + largest edge weight)]
+    #[arg(long, value_name = "S")]
+    pub sigma: Option<f64>,
+    /// The length of a round, for a time-stamped network file
+    #[arg(long, value_name = "SECONDS")]
+    pub bin: Option<f64>,
+    /// Each edge of a network file goes both ways
+    #[arg(long)]
+    pub undirected: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, ValueEnum, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Split {
+    /// Consecutive blocks of rows; of whole episodes if --lambda is above 0
+    Rows,
+    /// Shared states: each agent gets a seeded multiple of every reward
+    Rewards,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, ValueEnum, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Weighting {
+    /// By its number of transitions, which gives the answer of the pooled data
+    Samples,
+    /// Equally, as in the paper
+    Agents,
+}
+
+fn range(text: &str) -> Result<(f64, f64), String> {
+    let ends = text.split_once(':').and_then(|(low, high)| {
+        Some((low.trim().parse::<f64>().ok()?, high.trim().parse::<f64>().ok()?))
+    });
+    let valid = |&(low, high): &(f64, f64)| low <= high && (high - low).is_finite();
+    ends.filter(valid)
+        .ok_or_else(|| "it must be LO:HI, two finite numbers with the low one first".into())
+}

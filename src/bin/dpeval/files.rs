@@ -1,0 +1,98 @@
+//! What `--out` writes.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use dpeval::io::{csv_text, write_whole};
+use dpeval::plot::{Chart, Figure, Series};
+use dpeval::solver::Measures;
+use dpeval::{Curve, Error, Result};
+
+use crate::inputs::Inputs;
+use crate::report::Report;
+
+const FILES: [&str; 4] = ["estimates.csv", "exact.csv", "curves.csv", "convergence.svg"];
+
+/// A column of `curves.csv`: its name, and how to get it.
+type Column = (&'static str, fn(&Measures) -> Option<f64>);
+const COLUMNS: [Column; 5] = [
+    ("relative_error", |point| point.relative_error),
+    ("value_error", |point| point.value_error),
+    ("consensus_error", |point| Some(point.consensus_error)),
+    ("residual", |point| point.residual),
+    ("saddle_error", |point| point.saddle_error),
+];
+
+/// Refuses a folder that cannot take the files, before any time is spent on the run.
+pub fn check_folder(folder: &Path) -> Result<()> {
+    let refusal = |cause: &dyn std::fmt::Display| {
+        Error::unsupported(format_args!("writing to --out {}", folder.display()), cause)
+    };
+    if let Some(name) = FILES.iter().find(|name| folder.join(name).is_dir()) {
+        return Err(refusal(&format_args!("{name} is a folder")));
+    }
+    let probe = folder.join(format!(".dpeval-{}.probe", std::process::id()));
+    match write_whole(&probe, |_| Ok(())) {
+        Ok(()) => std::fs::remove_file(probe).map_err(|cause| refusal(&cause)),
+        Err(Error::Io { source, .. }) => Err(refusal(&source)),
+        Err(other) => Err(other),
+    }
+}
+
+pub fn write(folder: &Path, inputs: &Inputs, report: &Report<'_>, curve: &Curve) -> Result<()> {
+    let [estimates, exact, curves, chart] = FILES.map(|name| folder.join(name));
+    let header = |out: &mut dyn Write, name: &str| {
+        (0..report.settings.dimension).try_for_each(|k| write!(out, ",{name}_{k}"))
+    };
+    write_whole(estimates, |out| {
+        write!(out, "agent")?;
+        header(out, "theta")?;
+        report.omega.as_ref().map_or(Ok(()), |_| header(out, "omega"))?;
+        for (agent, theta) in report.theta.0.iter().enumerate() {
+            write!(out, "\n{}", csv_text(&inputs.name(agent)))?;
+            let omega =
+                report.omega.as_ref().and_then(|omega| omega.0.get(agent)).unwrap_or_default();
+            theta.iter().chain(omega).try_for_each(|value| write!(out, ",{value:?}"))?;
+        }
+        writeln!(out)
+    })?;
+    // Written even when empty, so that an earlier run's solution cannot pass for this one's.
+    write_whole(exact, |out| {
+        writeln!(out, "feature,theta_exact")?;
+        let theta = report.theta_exact.unwrap_or_default();
+        theta.iter().enumerate().try_for_each(|(k, value)| writeln!(out, "{k},{value:?}"))
+    })?;
+    write_whole(curves, |out| write_curves(out, curve))?;
+    draw(report, curve).save(chart)
+}
+
+fn write_curves(out: &mut dyn Write, curve: &Curve) -> io::Result<()> {
+    writeln!(out, "round,floats_sent,{}", COLUMNS.map(|(name, _)| name).join(","))?;
+    for point in curve.points() {
+        let cells = COLUMNS
+            .map(|(_, get)| get(point).map(|value| format!("{value:?}")).unwrap_or_default());
+        writeln!(out, "{},{},{}", point.round, point.floats_sent, cells.join(","))?;
+    }
+    Ok(())
+}
+
+fn draw(report: &Report<'_>, curve: &Curve) -> Figure {
+    let title = format!(
+        "{} on {} agents: {}",
+        report.settings.method,
+        report.settings.agents,
+        report.status.replace('_', " ")
+    );
+    let mut chart = Chart::new(title).x_label("round").y_label("error").log_x().log_y();
+    for (name, get) in COLUMNS {
+        let points = curve.series(|point| get(point).map(f64::abs));
+        if points.iter().any(|&(_, value)| value != 0.0) {
+            let label =
+                if name == "saddle_error" { "|J − J*|".into() } else { name.replace('_', " ") };
+            let series = Series::line(label, points);
+            chart =
+                chart.series(if report.status == "diverged" { series.diverged() } else { series });
+        }
+    }
+    chart.into()
+}

@@ -1,0 +1,162 @@
+//! From flags and files to a team, its network and its features.
+
+use std::path::Path;
+
+use dpeval::features::FeatureMap;
+use dpeval::io::{Log, NetworkReader, Recorded, read_logs};
+use dpeval::network::{Sequence, Topology};
+use dpeval::problem::{ProblemBuilder, Weighting};
+use dpeval::{Error, Experience, Problem, Result};
+
+use crate::args::{self, LinkArgs, RunArgs, Split};
+
+/// A network whose team is not yet known.
+pub enum NetworkSource {
+    Standard(Topology),
+    File(Recorded),
+}
+
+impl NetworkSource {
+    pub fn open(text: &str, links: &LinkArgs) -> Result<Self> {
+        match text.parse() {
+            Ok(_) if links.bin.is_some() || links.undirected => Err(Error::unsupported(
+                format_args!("--bin or --undirected with the network `{text}`"),
+                "they say how to read a network file",
+            )),
+            Ok(topology) => Ok(Self::Standard(topology)),
+            Err(Error::Invalid { name, value, needed, .. }) if !Path::new(text).exists() => {
+                Err(Error::invalid(name, value, format_args!("a file that exists, or {needed}")))
+            }
+            Err(_) => {
+                let reader = NetworkReader::new().undirected(links.undirected);
+                links.bin.into_iter().fold(reader, NetworkReader::bin).read(text).map(Self::File)
+            }
+        }
+    }
+
+    pub fn agents(&self) -> Option<usize> {
+        match self {
+            Self::Standard(topology) => topology.agents(),
+            Self::File(recorded) => Some(recorded.names().len()),
+        }
+    }
+
+    pub fn warnings(&self) -> &[String] {
+        match self {
+            Self::Standard(_) => &[],
+            Self::File(recorded) => recorded.warnings(),
+        }
+    }
+
+    pub fn build(self, names: &[String], agents: usize) -> Result<Box<dyn Sequence>> {
+        match self {
+            Self::Standard(topology) => topology.build(agents),
+            Self::File(recorded) => Ok(Box::new(recorded.into_network_for(names, agents)?)),
+        }
+    }
+}
+
+/// All that a run reads.
+pub struct Inputs {
+    pub experience: Experience,
+    /// The agents' names in the logs; empty if they have none.
+    pub names: Vec<String>,
+    pub network: Box<dyn Sequence>,
+    pub warnings: Vec<String>,
+}
+
+impl Inputs {
+    pub fn read(args: &RunArgs) -> Result<Self> {
+        let source = NetworkSource::open(&args.network, &args.links)?;
+        let log = read_logs(&args.log)?;
+        let (names, mut warnings) =
+            (log.names().to_vec(), [log.warnings(), source.warnings()].concat());
+        let experience = share_out(log, args, source.agents())?;
+        let broken = |(agent, log): (usize, &dpeval::experience::Transitions)| {
+            Some((agent, log.first_break()?))
+        };
+        if args.lambda > 0.0
+            && let Some((agent, row)) = experience.logs().iter().enumerate().find_map(broken)
+        {
+            warnings.push(format!(
+                "row {row} of agent {agent} does not start where the row before it ended, so the \
+                 trace runs across a break; mark the ends of episodes"
+            ));
+        }
+        let network = source.build(&names, experience.agents())?;
+        Ok(Self { experience, names, network, warnings })
+    }
+
+    /// The ranges that the features use, given those of the `data`.
+    pub fn ranges(&mut self, args: &RunArgs, data: Vec<(f64, f64)>) -> Result<Vec<(f64, f64)>> {
+        if args.range.is_empty() {
+            return Ok(data);
+        }
+        if args.range.len() != data.len() {
+            let needed = format_args!("{}, one for each observation column", data.len());
+            return Err(Error::invalid(
+                "the number of ranges in --range",
+                args.range.len(),
+                needed,
+            ));
+        }
+        for (column, (&(low, high), (least, most))) in args.range.iter().zip(data).enumerate() {
+            // Logs written from `f32` stray a little past a true bound.
+            let slack = 1e-6 * (high - low);
+            if least < low - slack || most > high + slack {
+                self.warnings.push(format!(
+                    "obs_{column} runs from {least} to {most}, outside its --range {low}:{high}"
+                ));
+            }
+        }
+        Ok(args.range.clone())
+    }
+
+    pub fn name(&self, agent: usize) -> String {
+        self.names.get(agent).cloned().unwrap_or_else(|| self.network.node_name(agent))
+    }
+}
+
+fn share_out(log: Log, args: &RunArgs, network_size: Option<usize>) -> Result<Experience> {
+    if let Some(agents) = log.agents() {
+        check_unsplit(args, agents)?;
+        return log.into_experience();
+    }
+    let (agents, log) = (args.agents.or(network_size).unwrap_or(1), log.into_transitions()?);
+    match args.split {
+        Some(Split::Rewards) => Experience::split_rewards(log, agents, args.seed),
+        _ if agents == 1 => Experience::own_states(vec![log]),
+        _ if args.lambda > 0.0 => Experience::split_episodes(&log, agents),
+        _ => Experience::split_rows(&log, agents),
+    }
+}
+
+/// Logs that name their `agents` cannot be dealt out anew.
+pub fn check_unsplit(args: &RunArgs, agents: usize) -> Result<()> {
+    if let Some(asked) = args.agents.filter(|&asked| asked != agents) {
+        return Err(Error::invalid(
+            "--agents",
+            asked,
+            format_args!("{agents}, the number in the logs"),
+        ));
+    }
+    if args.split == Some(Split::Rewards) {
+        return Err(Error::unsupported(
+            "--split rewards",
+            "the logs already say which agent has what",
+        ));
+    }
+    Ok(())
+}
+
+pub fn model<'a>(args: &RunArgs, features: &'a dyn FeatureMap) -> ProblemBuilder<'a> {
+    let weighting = match args.weighting {
+        args::Weighting::Samples => Weighting::Samples,
+        args::Weighting::Agents => Weighting::Agents,
+    };
+    Problem::builder(features)
+        .discount(args.gamma)
+        .ridge(args.rho)
+        .lambda(args.lambda)
+        .weighting(weighting)
+}

@@ -1,0 +1,140 @@
+//! All that a run reports. The field names are the JSON keys, on which scripts rely.
+
+use dpeval::problem::{Estimates, Exact};
+use dpeval::solver::Outcome;
+use dpeval::{Problem, Result, Solver};
+use serde::{Serialize, Serializer};
+
+use crate::args::{RunArgs, Split, Weighting};
+use crate::inputs::Inputs;
+
+#[derive(Serialize)]
+pub struct Report<'a> {
+    pub status: String,
+    pub rounds: u64,
+    pub relative_error: Option<f64>,
+    pub value_error: Option<f64>,
+    pub saddle_error: Option<f64>,
+    pub consensus_error: f64,
+    pub residual: Option<f64>,
+    pub regularisation_bias: Option<f64>,
+    pub rank: Option<usize>,
+    pub unique: Option<bool>,
+    pub unseen_features: Option<&'a [usize]>,
+    pub messages_sent: u64,
+    pub floats_sent: u64,
+    pub solve_seconds: f64,
+    pub warnings: Vec<&'a str>,
+    pub settings: Settings<'a>,
+    pub theta_exact: Option<&'a [f64]>,
+    pub theta: Rows<'a>,
+    pub omega: Option<Rows<'a>>,
+}
+
+/// The settings used, with what was automatic filled in.
+#[derive(Serialize)]
+pub struct Settings<'a> {
+    pub version: &'static str,
+    pub log: Vec<String>,
+    pub agents: usize,
+    pub agent_names: Option<&'a [String]>,
+    pub shared_states: bool,
+    pub split: Option<Split>,
+    pub weighting: Weighting,
+    pub features: &'a str,
+    pub dimension: usize,
+    pub range: &'a [(f64, f64)],
+    pub gamma: f64,
+    pub rho: f64,
+    pub lambda: f64,
+    pub network: &'a str,
+    pub bin: Option<f64>,
+    pub undirected: bool,
+    pub balanced: bool,
+    pub window: Option<u64>,
+    pub sigma: Option<f64>,
+    pub method: &'static str,
+    pub step: Option<String>,
+    pub average: String,
+    pub start: Option<&'a [f64]>,
+    pub noise: f64,
+    pub seed: u64,
+    pub rounds: u64,
+    pub tol: Option<f64>,
+    pub threads: usize,
+    pub instruction_set: &'static str,
+}
+
+/// A list an agent, written without a copy.
+pub struct Rows<'a>(pub &'a Estimates);
+
+impl Serialize for Rows<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.0.iter())
+    }
+}
+
+impl<'a> Report<'a> {
+    pub fn new(
+        args: &'a RunArgs,
+        inputs: &'a Inputs,
+        range: &'a [(f64, f64)],
+        problem: Option<&'a Problem>,
+        solver: &Solver<'_>,
+        outcome: &'a Outcome,
+    ) -> Result<Self> {
+        let (exact, measures) = (problem.map(Problem::exact).transpose()?, outcome.measures());
+        let settings = Settings {
+            version: env!("CARGO_PKG_VERSION"),
+            log: args.log.iter().map(|path| path.display().to_string()).collect(),
+            agents: solver.diagnosis().agents(),
+            agent_names: Some(&inputs.names[..]).filter(|names| !names.is_empty()),
+            shared_states: inputs.experience.has_shared_states(),
+            split: inputs.names.is_empty().then(|| args.split.unwrap_or(Split::Rows)),
+            weighting: args.weighting,
+            features: &args.features,
+            dimension: outcome.theta().dimension(),
+            range,
+            gamma: args.gamma,
+            rho: args.rho,
+            lambda: args.lambda,
+            network: &args.network,
+            bin: args.links.bin,
+            undirected: args.links.undirected,
+            balanced: solver.diagnosis().is_balanced(),
+            window: solver.diagnosis().window(),
+            sigma: solver.sigma(),
+            method: solver.method().name(),
+            step: solver.step_rule().map(|step| step.to_string()),
+            average: solver.average().to_string(),
+            start: Some(&args.start[..]).filter(|start| !start.is_empty()),
+            noise: args.noise,
+            seed: args.seed,
+            rounds: args.rounds,
+            tol: args.tol,
+            threads: solver.threads(),
+            instruction_set: solver.instruction_set(),
+        };
+        Ok(Self {
+            status: outcome.status().to_string(),
+            rounds: outcome.rounds(),
+            relative_error: measures.relative_error,
+            value_error: measures.value_error,
+            saddle_error: measures.saddle_error,
+            consensus_error: measures.consensus_error,
+            residual: measures.residual,
+            regularisation_bias: problem.map(Problem::regularisation_bias).transpose()?,
+            rank: exact.map(Exact::rank),
+            unique: exact.map(Exact::is_unique),
+            unseen_features: exact.map(Exact::unseen_features),
+            messages_sent: outcome.messages_sent(),
+            floats_sent: measures.floats_sent,
+            solve_seconds: outcome.solve_seconds(),
+            warnings: inputs.warnings.iter().map(String::as_str).chain(outcome.warning()).collect(),
+            settings,
+            theta_exact: exact.map(Exact::theta),
+            theta: Rows(outcome.theta()),
+            omega: outcome.omega().map(Rows),
+        })
+    }
+}

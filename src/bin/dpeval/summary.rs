@@ -1,0 +1,91 @@
+//! A run's report, for people.
+
+use std::io::{Result, Write};
+
+use crate::console::{number, row};
+use crate::report::Report;
+
+const AGENTS_SHOWN: usize = 8;
+const FEATURES_SHOWN: usize = 6;
+
+pub fn write(out: &mut dyn Write, report: &Report<'_>) -> Result<()> {
+    setting(out, report)?;
+    writeln!(out)?;
+    row(
+        out,
+        "Status",
+        format_args!(
+            "{} after {} rounds ({} s)",
+            report.status,
+            report.rounds,
+            number(report.solve_seconds)
+        ),
+    )?;
+    let loose = if report.unique == Some(false) {
+        " (θ* is not unique: go by the value error)"
+    } else {
+        ""
+    };
+    let bias = report.regularisation_bias.filter(|_| report.settings.rho > 0.0);
+    for (name, value, note) in [
+        ("Relative error", report.relative_error, loose),
+        ("Value error", report.value_error, ""),
+        ("J − J*", report.saddle_error, ""),
+        ("Consensus error", Some(report.consensus_error), ""),
+        ("Residual", report.residual, ""),
+        ("Regularisation bias", bias, " (the value error that the ridge itself causes)"),
+    ] {
+        value.map_or(Ok(()), |value| row(out, name, format_args!("{}{note}", number(value))))?;
+    }
+    row(
+        out,
+        "Sent",
+        format_args!("{} numbers in {} messages", report.floats_sent, report.messages_sent),
+    )?;
+    writeln!(out)?;
+    estimates(out, report)
+}
+
+fn setting(out: &mut dyn Write, report: &Report<'_>) -> Result<()> {
+    let s = &report.settings;
+    let states = if s.shared_states { "shared states" } else { "own states" };
+    let team = if s.agents == 1 {
+        "1 agent".to_owned()
+    } else {
+        format!("{} agents with {states}", s.agents)
+    };
+    row(out, "Problem", format_args!("{team}, γ = {}, ρ = {}, λ = {}", s.gamma, s.rho, s.lambda))?;
+    let rank = match (report.rank, report.unseen_features) {
+        (Some(rank), Some([])) => format!(", rank {rank}"),
+        (Some(rank), Some(unseen)) => format!(", rank {rank}, {} never seen", unseen.len()),
+        _ => String::new(),
+    };
+    row(out, "Features", format_args!("{}: {} features{rank}", s.features, s.dimension))?;
+    let balance = if s.balanced { "balanced" } else { "unbalanced" };
+    let sigma = s.sigma.map(|sigma| format!(", σ = {}", number(sigma))).unwrap_or_default();
+    row(
+        out,
+        "Network",
+        format_args!("{}: {balance}, B = {}{sigma}", s.network, s.window.unwrap_or(0)),
+    )?;
+    let step = s.step.as_ref().map(|step| format!(", step {step}")).unwrap_or_default();
+    row(out, "Method", format_args!("{}{step}, average {}", s.method, s.average))
+}
+
+fn estimates(out: &mut dyn Write, report: &Report<'_>) -> Result<()> {
+    let line = |theta: &[f64]| {
+        let shown =
+            theta.iter().take(FEATURES_SHOWN).map(|&value| format!("{:>11}", number(value)));
+        shown.collect::<String>() + if theta.len() > FEATURES_SHOWN { "  …" } else { "" }
+    };
+    for (agent, theta) in report.theta.0.iter().enumerate().take(AGENTS_SHOWN) {
+        let name =
+            report.settings.agent_names.map_or(agent.to_string(), |names| names[agent].clone());
+        let name = name.replace(char::is_control, "\u{fffd}");
+        writeln!(out, "{:<16}{}", format!("θ of agent {name}"), line(theta))?;
+    }
+    if report.theta.0.agents() > AGENTS_SHOWN {
+        writeln!(out, "… and {} more", report.theta.0.agents() - AGENTS_SHOWN)?;
+    }
+    report.theta_exact.map_or(Ok(()), |exact| writeln!(out, "{:<16}{}", "θ*, exact", line(exact)))
+}

@@ -1,0 +1,74 @@
+use std::fmt::Debug;
+
+use dpeval::experience::Transitions;
+use dpeval::features::{FeatureMap, FeatureSpec};
+use dpeval::nalgebra::{DMatrix, DVector};
+use dpeval::network::Periodic;
+use dpeval::{Experience, Problem, Rng};
+use proptest::test_runner::{Config, RngSeed};
+
+pub fn seeded(cases: u32) -> Config {
+    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}
+
+pub fn data(name: &str) -> String {
+    format!("{}/data/{name}", env!("CARGO_MANIFEST_DIR"))
+}
+
+pub fn log(name: &str) -> Transitions {
+    dpeval::io::read_log(data(&format!("logs/{name}.csv"))).unwrap().into_transitions().unwrap()
+}
+
+/// A log dealt out to `agents`, with its features.
+pub fn team(name: &str, features: &str, agents: usize) -> (Experience, Box<dyn FeatureMap>) {
+    let experience = Experience::split_rows(&log(name), agents).unwrap();
+    let features = features.parse::<FeatureSpec>().unwrap().build(&experience.ranges()).unwrap();
+    (experience, features)
+}
+
+pub const LOGS: [(&str, &str); 3] = [
+    ("mountain_car", "rbf:4x4,height=2"),
+    ("cliff_walking", "tabular"),
+    ("frozen_lake", "tabular"),
+];
+
+/// The golden case, for any team and ridge.
+pub fn mountain_car(agents: usize, rho: f64) -> Problem {
+    let (experience, features) = team(LOGS[0].0, LOGS[0].1, agents);
+    Problem::builder(&features).discount(0.9).ridge(rho).build(&experience).unwrap()
+}
+
+pub fn two_phase() -> Periodic {
+    dpeval::io::NetworkReader::new().read(data("networks/two_phase.csv")).unwrap().into_network()
+}
+
+/// One feature, A = C = 1, and these b_i.
+pub fn scalar(b: &[f64], rho: f64) -> Problem {
+    let (one, b) = (vec![DMatrix::identity(1, 1)], b.iter().map(|&b| DVector::from_element(1, b)));
+    Problem::from_matrices(one.clone(), b.collect(), one, rho).unwrap()
+}
+
+pub fn gaussian(rng: &mut Rng, rows: usize, columns: usize) -> DMatrix<f64> {
+    DMatrix::from_fn(rows, columns, |_, _| rng.normal())
+}
+
+/// A well-conditioned problem whose agents all differ, unless A and C are `shared`.
+pub fn random_problem(rng: &mut Rng, agents: usize, d: usize, shared: bool, rho: f64) -> Problem {
+    let (copies, spread) = (if shared { 1 } else { agents }, 0.4 / (d as f64).sqrt());
+    let a = (0..copies).map(|_| DMatrix::identity(d, d) + gaussian(rng, d, d) * spread).collect();
+    let covariance = |root: DMatrix<f64>| &root * root.transpose() + DMatrix::identity(d, d) / 2.0;
+    let c = (0..copies).map(|_| covariance(gaussian(rng, d, d) * spread)).collect();
+    let b = (0..agents).map(|_| DVector::from_fn(d, |_, _| 1.0 + rng.normal())).collect();
+    Problem::from_matrices(a, b, c, rho).unwrap()
+}
+
+#[track_caller]
+pub fn assert_refused<T: Debug>(result: dpeval::Result<T>, words: &[&str]) {
+    let message = result.unwrap_err().to_string();
+    assert!(words.iter().all(|word| message.contains(word)), "{message:?} lacks one of {words:?}");
+}
+
+#[track_caller]
+pub fn assert_close(found: &[f64], expected: &[f64], tolerance: f64) {
+    approx::assert_abs_diff_eq!(found, expected, epsilon = tolerance);
+}

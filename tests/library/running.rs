@@ -1,0 +1,80 @@
+use std::ops::ControlFlow;
+use std::time::Duration;
+
+use dpeval::solver::Observer;
+use dpeval::{Average, Curve, Solver, Status, Step, Stop};
+
+use crate::common::*;
+
+#[test]
+fn two_runs_of_500_rounds_equal_one_of_1000() {
+    let (problem, network) = (mountain_car(6, 0.2), two_phase());
+    let constant = Step::Constant { epsilon: 1.0, delta: 0.6, horizon: 1000 };
+    for (step, average) in
+        [(constant, Average::Uniform), (Step::InverseSqrt(1.0), Average::Tail(300))]
+    {
+        let solver = || {
+            Solver::builder(&problem, &network)
+                .step(step)
+                .average(average)
+                .noise(0.1)
+                .build()
+                .unwrap()
+        };
+        let (whole, mut pieces) = (solver().run(Stop::after(1000)).unwrap(), solver());
+        pieces.run_with(Stop::after(500), &mut [&mut Curve::new()]).unwrap();
+        let joined = pieces.run(Stop::after(500)).unwrap();
+        assert_eq!(
+            (joined.theta(), joined.omega(), joined.measures()),
+            (whole.theta(), whole.omega(), whole.measures())
+        );
+    }
+}
+
+#[test]
+fn a_tolerance_stops_at_the_first_round_that_meets_it() {
+    let (problem, network) = (mountain_car(6, 0.2), two_phase());
+    let solver = || Solver::builder(&problem, &network).build().unwrap();
+    let (outcome, mut by_hand) =
+        (solver().run(Stop::after(5000).or_within(0.1)).unwrap(), solver());
+    while problem.exact().unwrap().error(&by_hand.theta()).unwrap() > 0.1 {
+        by_hand.step().unwrap();
+    }
+    assert_eq!((outcome.status(), outcome.rounds()), (Status::Converged, by_hand.rounds()));
+    let missed = solver().run(Stop::after(5000).or_within(1e-9)).unwrap();
+    assert!(
+        missed.status() == Status::RoundLimit && missed.warning().unwrap().contains("tolerance")
+    );
+    assert_refused(solver().run(Stop::after(1).or_within(f64::NAN)), &["tolerance is NaN"]);
+}
+
+struct Quit(u64);
+
+impl Observer for Quit {
+    fn observe(&mut self, solver: &Solver<'_>) -> ControlFlow<()> {
+        if solver.rounds() == self.0 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    }
+}
+
+#[test]
+fn curves_are_log_spaced_and_see_the_last_round_once() {
+    let (problem, network) = (mountain_car(6, 0.2), two_phase());
+    let (mut solver, mut curve) = (
+        Solver::builder(&problem, &network).build().unwrap(),
+        Curve::new().per_decade(2).with_estimates(),
+    );
+    let outcome = solver.run_with(Stop::after(1000), &mut [&mut curve, &mut Quit(150)]).unwrap();
+    assert_eq!(outcome.status(), Status::Interrupted);
+    assert_eq!(
+        curve.points().iter().map(|point| point.round).collect::<Vec<_>>(),
+        [1, 3, 10, 32, 100, 150]
+    );
+    assert_eq!(
+        (curve.points().last(), curve.estimates().last()),
+        (Some(outcome.measures()), Some(outcome.theta()))
+    );
+    assert_eq!(
+        solver.run(Stop::after(u64::MAX).or_after_time(Duration::ZERO)).unwrap().status(),
+        Status::TimeLimit
+    );
+}
