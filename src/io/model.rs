@@ -34,7 +34,7 @@ pub(crate) fn read_model_rows(path: impl AsRef<Path>) -> Result<Vec<ModelRow>> {
     let [state, action, probability, next_state, reward, terminated] = columns;
     let mut rows = Vec::new();
     while table.advance()? {
-        table.within("the table's count of numbers", &[rows.len() + 1, 6], limits::NUMBERS)?;
+        table.within("the table's count of numbers", 6 * (rows.len() + 1), limits::NUMBERS)?;
         rows.push(ModelRow {
             state: index(&table, state)?,
             action: index(&table, action)?,

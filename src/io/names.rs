@@ -3,6 +3,8 @@
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
+use unicode_normalization::UnicodeNormalization;
+
 use super::table::Table;
 use super::table::value::{shown, whole};
 use crate::error::{Error, Result};
@@ -33,11 +35,14 @@ pub fn agent_names(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Vec<Str
     names
 }
 
-/// One spelling for each whole number, so that `1.0` and `1` are one name.
+/// One spelling for each whole number, so that `1.0` and `1` are one name, and one for each
+/// accent, which macOS writes apart from its letter.
 fn canonical(name: &str) -> String {
     // `12e3` is more likely a hexadecimal address than 12000.
     let is_code = name.contains(['e', 'E']) && !name.contains(['.', '+']);
-    whole(name).filter(|_| !is_code).map_or_else(|| name.to_owned(), |number| number.to_string())
+    whole(name)
+        .filter(|_| !is_code)
+        .map_or_else(|| name.nfc().collect(), |number| number.to_string())
 }
 
 fn number(name: &str) -> Option<f64> {
@@ -55,6 +60,7 @@ pub(super) struct Names {
 }
 
 impl Names {
+    #[inline]
     pub fn id(&mut self, table: &Table, column: usize) -> Result<usize> {
         let cell = table.cell(column);
         if let Some((spelling, id)) = &self.last
@@ -62,14 +68,15 @@ impl Names {
         {
             return Ok(*id);
         }
+        self.look_up(table, column)
+    }
+
+    fn look_up(&mut self, table: &Table, column: usize) -> Result<usize> {
+        let cell = table.cell(column);
         let id = match self.by_spelling.get(cell) {
             Some(&id) => id,
             None => {
-                let name = canonical(&table.name(column)?);
-                let id = *self.by_name.entry(name).or_insert_with_key(|name| {
-                    self.names.push(name.clone());
-                    self.names.len() - 1
-                });
+                let id = self.add(canonical(&table.name(column)?));
                 self.by_spelling.insert(cell.to_vec(), id);
                 id
             }
@@ -78,6 +85,18 @@ impl Names {
         cell.clone_into(&mut last.0);
         last.1 = id;
         Ok(id)
+    }
+
+    fn add(&mut self, name: String) -> usize {
+        *self.by_name.entry(name).or_insert_with_key(|name| {
+            self.names.push(name.clone());
+            self.names.len() - 1
+        })
+    }
+
+    /// Adds the names of `other`, and gives the id here of each of its ids.
+    pub fn adopt(&mut self, other: Self) -> Vec<usize> {
+        other.names.into_iter().map(|name| self.add(name)).collect()
     }
 
     pub fn len(&self) -> usize {
@@ -113,8 +132,10 @@ impl Names {
             table.warn(None, cause);
         }
         let mut seen = HashMap::new();
-        let twin =
-            |name: &String| Some((seen.insert(name.to_lowercase(), name.clone())?, name.clone()));
+        let twin = |name: &String| {
+            let letters: String = name.trim_end_matches(['.', ',', ';']).nfkc().collect();
+            Some((seen.insert(letters.to_lowercase(), name.clone())?, name.clone()))
+        };
         if let Some((a, b)) = words.into_iter().find_map(twin) {
             let (a, b) = (shown(a.as_bytes()), shown(b.as_bytes()));
             table.warn(None, format_args!("{a} and {b} were read as two different {what}"));

@@ -100,9 +100,10 @@ impl Columns {
     }
 
     /// How the current row ends.
+    #[inline]
     pub fn ending(&self, table: &Table) -> Result<Ending> {
-        let flag = |column: Option<usize>| column.map_or(Ok(false), |column| table.flag(column));
-        let (truncated, done) = (flag(self.truncated)?, flag(self.done)?);
+        let truncated = if let Some(column) = self.truncated { table.flag(column)? } else { false };
+        let done = if let Some(column) = self.done { table.flag(column)? } else { false };
         Ok(match self.terminated {
             Some(column) => Ending::from_flags(table.flag(column)?, truncated || done),
             None => Ending::from_flags(done && !truncated, truncated),

@@ -1,8 +1,9 @@
 //! Logs of transitions.
 
+mod batch;
 mod columns;
 mod reset;
-mod rows;
+mod team;
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -27,11 +28,13 @@ pub struct Log {
 /// `terminated`, `truncated`, `done`, `episode`, `agent` and `importance`. With `reward_0`,
 /// `reward_1`… the agents share the states. Other columns are ignored.
 ///
+/// With the feature `parallel`, the rows are parsed on the current rayon pool.
+///
 /// # Errors
 /// [`Error::Io`] if the file cannot be read, [`Error::File`] if it is broken, ambiguous or has no
 /// row, and [`Error::TooLarge`] if it is past one of the [`limits`].
 pub fn read_log(path: impl AsRef<Path>) -> Result<Log> {
-    rows::read(path.as_ref())
+    team::read(path.as_ref())
 }
 
 /// Reads one file an agent, in the order given. A single path is read as by [`read_log`].

@@ -77,8 +77,8 @@ fn read_links(
         let (from, to) = (nodes.id(table, columns.from)?, nodes.id(table, columns.to)?);
         let weight = columns.weight.map_or(Ok(1.0), |column| table.non_negative(column))?;
         let delivery = columns.pdr.map_or(Ok(1.0), |column| table.fraction(column))?;
-        table.within("the number of nodes", &[nodes.len()], limits::AGENTS)?;
-        table.within("the number of rows", &[links.len() + 1], limits::EDGES)?;
+        table.within("the number of nodes", nodes.len(), limits::AGENTS)?;
+        table.within("the number of rows", links.len() + 1, limits::EDGES)?;
         let edge = Edge::new(from, to, weight).with_delivery(delivery);
         links.push(Link { round, edge, line: table.line() });
     }

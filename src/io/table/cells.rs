@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::cell::{Cell, OnceCell};
 
 use super::Table;
+use super::split::SPACES;
 use super::value::{self, shown};
 use crate::error::{Error, Result};
 use crate::limits;
@@ -23,14 +24,34 @@ struct Sighting {
     shown: String,
 }
 
+impl Marks {
+    pub(super) fn add(&mut self, later: Self) {
+        for (first, later) in [(&self.point, later.point), (&self.comma, later.comma)] {
+            if let Some(later) = later.into_inner() {
+                first.get_or_init(|| later);
+            }
+        }
+        *self.comma_is_decimal.get_mut() |= later.comma_is_decimal.get();
+    }
+}
+
 impl Table {
     /// The cell without quotes or padding.
+    #[inline(always)]
     pub fn cell(&self, column: usize) -> &[u8] {
         self.cells.get(column).map_or(&[], |cell| self.row[cell.clone()].trim_ascii())
     }
 
+    /// Whether the cell in `column` is spelt like the one in `earlier` of the row before.
+    #[inline(always)]
+    pub fn repeats(&self, column: usize, earlier: usize) -> bool {
+        let (row, cells) = &self.previous;
+        let both = self.cells.get(column).zip(cells.get(earlier));
+        both.is_some_and(|(now, before)| self.row[now.clone()] == row[before.clone()])
+    }
+
     /// A finite number, correctly rounded.
-    #[inline]
+    #[inline(always)]
     pub fn number(&self, column: usize) -> Result<f64> {
         let cell = self.cell(column);
         match fast_float2::parse::<f64, _>(cell) {
@@ -68,6 +89,7 @@ impl Table {
         number.ok_or_else(|| self.not(column, "a whole number"))
     }
 
+    #[inline(always)]
     pub fn flag(&self, column: usize) -> Result<bool> {
         value::flag(self.cell(column)).ok_or_else(|| self.not(column, "true, false, 1 or 0"))
     }
@@ -79,6 +101,14 @@ impl Table {
         if stands_for_none.iter().any(|word| name.eq_ignore_ascii_case(word)) || self.is_header() {
             return Err(self.not(column, "a name or a number"));
         }
+        if name.contains(char::is_control) {
+            return Err(self.not(column, "a name: it holds a control character"));
+        }
+        // With no header, nothing else would show that the separators are mixed.
+        let is_bare = self.keys().is_empty() && self.header.separator == SPACES;
+        if is_bare && name.contains([',', ';', '|']) && !name.ends_with(",0") {
+            return Err(self.not(column, "a name: the file mixes spaces with another separator"));
+        }
         Ok(match name.strip_suffix(",0") {
             Some(digits) if self.header.separator != b',' && digits.parse::<i128>().is_ok() => {
                 Cow::Owned(digits.to_owned())
@@ -89,6 +119,7 @@ impl Table {
     }
 
     /// The error for a cell that is not what is `needed`.
+    #[cold]
     pub fn not(&self, column: usize, needed: &str) -> Error {
         let cell = self.cell(column);
         if cell.is_empty() {
@@ -100,18 +131,22 @@ impl Table {
         }
     }
 
+    #[cold]
     fn is_header(&self) -> bool {
         let mut keys = self.keys().iter().enumerate();
         !self.keys().is_empty() && keys.all(|(k, key)| value::key(self.cell(k)) == *key)
     }
 
     /// Refuses a count past its limit, naming the current line.
-    pub fn within(&self, what: &str, factors: &[usize], limit: usize) -> Result<()> {
-        let name =
-            std::fmt::from_fn(|f| write!(f, "{}", self.error_at(Some(self.line), None, what)));
-        limits::within(name, factors, limit).map(drop)
+    #[inline]
+    pub fn within(&self, what: &str, count: usize, limit: usize) -> Result<()> {
+        if count <= limit {
+            return Ok(());
+        }
+        limits::within(self.error_at(Some(self.line), None, what), &[count], limit).map(drop)
     }
 
+    #[inline(never)]
     fn note_marks(&self, column: usize) {
         let cell = self.cell(column);
         let here = || Sighting { line: self.line, column, shown: shown(cell) };

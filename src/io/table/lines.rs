@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::fmt::Display;
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::io::{Cursor, Read};
 use std::path::{Path, PathBuf};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
@@ -21,12 +21,21 @@ const BINARY: [(&[u8], &str); 6] = [
     (b"\x89HDF", "in the HDF5 format"),
 ];
 
+/// Bytes read at once, and so a fork's share: worth a thread, yet small enough for its cache.
+const BLOCK_BYTES: u64 = 1 << 16;
+
 /// A line without its end, and its number from 1.
 pub(super) type Line = (u64, Vec<u8>);
 
 pub(super) struct Lines {
     path: PathBuf,
-    source: BufReader<Box<dyn Read>>,
+    /// `None` at the end of the file, and in a fork.
+    source: Option<Box<dyn Read + Send>>,
+    /// What has been read, and how much of it is used.
+    block: Vec<u8>,
+    used: usize,
+    /// Blocks that forks gave back. Fresh memory would cost a fifth of the time.
+    spare: Vec<Vec<u8>>,
     /// Lines that were looked at and put back.
     pub(super) waiting: VecDeque<Line>,
     count: u64,
@@ -50,23 +59,35 @@ impl Lines {
             start.drain(..3);
         }
         let bytes = Cursor::new(start).chain(file);
-        let source: Box<dyn Read> = match utf16 {
+        let source: Box<dyn Read + Send> = match utf16 {
             Some(_) => Box::new(DecodeReaderBytesBuilder::new().encoding(utf16).build(bytes)),
             None => Box::new(bytes),
         };
-        let lines = Self {
-            path: path.to_owned(),
-            source: BufReader::with_capacity(1 << 16, source),
-            waiting: VecDeque::new(),
-            count: 0,
-            after_return: false,
-        };
+        let lines = Self { source: Some(source), ..Self::over(path, Vec::new()) };
         match binary {
             Some((_, kind)) => {
                 Err(lines.error(None, None, format_args!("it is {kind}; save it as plain CSV")))
             }
             None => Ok(lines),
         }
+    }
+
+    fn over(path: &Path, block: Vec<u8>) -> Self {
+        let (path, spare, waiting) = (path.to_owned(), Vec::new(), VecDeque::new());
+        Self { path, source: None, block, used: 0, spare, waiting, count: 0, after_return: false }
+    }
+
+    /// Drops what is used of the block, and reads on.
+    fn refill(&mut self) -> Result<()> {
+        let Some(source) = &mut self.source else { return Ok(()) };
+        self.block.drain(..std::mem::take(&mut self.used));
+        self.block.reserve(BLOCK_BYTES as usize);
+        match source.take(BLOCK_BYTES).read_to_end(&mut self.block) {
+            Ok(0) => self.source = None,
+            Ok(_) => {}
+            Err(source) => return Err(Error::Io { path: self.path.clone(), source }),
+        }
+        Ok(())
     }
 
     /// Appends the next line to `text` and gives its number. The limit on a line's length holds
@@ -78,11 +99,10 @@ impl Lines {
         }
         let before = text.len();
         loop {
-            let block = match self.source.fill_buf() {
-                Ok(block) => block,
-                Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
-                Err(source) => return Err(Error::Io { path: self.path.clone(), source }),
-            };
+            if self.used == self.block.len() {
+                self.refill()?;
+            }
+            let block = &self.block[self.used..];
             if block.is_empty() {
                 if text.len() == before {
                     return Ok(None);
@@ -90,7 +110,7 @@ impl Lines {
                 break;
             }
             if std::mem::take(&mut self.after_return) && block[0] == b'\n' {
-                self.source.consume(1);
+                self.used += 1;
                 continue;
             }
             let end = memchr::memchr2(b'\n', b'\r', block);
@@ -104,13 +124,47 @@ impl Lines {
             }
             text.extend_from_slice(&block[..taken]);
             self.after_return = block.get(taken) == Some(&b'\r');
-            self.source.consume(taken + usize::from(end.is_some()));
+            self.used += taken + usize::from(end.is_some());
             if end.is_some() {
                 break;
             }
         }
         self.count += 1;
         Ok(Some(self.count))
+    }
+
+    /// Hands over the next block of whole lines, unless it has a quote, which might join lines
+    /// that two forks hold.
+    pub(super) fn fork(&mut self) -> Result<Option<Self>> {
+        let is_quoted = |text: &[u8]| memchr::memchr(b'"', text).is_some();
+        if !self.waiting.is_empty() || is_quoted(&self.block[self.used..]) {
+            return Ok(None);
+        }
+        if self.block.len() - self.used < BLOCK_BYTES as usize {
+            self.refill()?;
+        }
+        let text = &self.block[self.used..];
+        let Some(last) = memchr::memrchr(b'\n', text).filter(|_| !is_quoted(text)) else {
+            return Ok(None);
+        };
+        let (text, tail) = text.split_at(last + 1);
+        let skipped = usize::from(std::mem::take(&mut self.after_return) && text[0] == b'\n');
+        let lone_returns = memchr::memchr_iter(b'\r', text).filter(|&k| text[k + 1] != b'\n');
+        let lines = lone_returns.count() + memchr::memchr_iter(b'\n', text).count() - skipped;
+
+        let mut block = self.spare.pop().unwrap_or_default();
+        tail.clone_into(&mut block);
+        std::mem::swap(&mut block, &mut self.block);
+        let start = std::mem::take(&mut self.used);
+        block.truncate(start + last + 1);
+        let fork =
+            Self { used: start + skipped, count: self.count, ..Self::over(&self.path, block) };
+        self.count += lines as u64;
+        Ok(Some(fork))
+    }
+
+    pub(super) fn join(&mut self, fork: Self) {
+        self.spare.push(fork.block);
     }
 
     pub(super) fn error(

@@ -9,6 +9,7 @@ pub(super) mod value;
 use std::fmt::Display;
 use std::ops::Range;
 use std::path::Path;
+use std::sync::Arc;
 
 use crate::error::{Error, Result};
 use cells::Marks;
@@ -19,11 +20,13 @@ use split::{Fault, SPACES, comment, split};
 
 pub(super) struct Table {
     lines: Lines,
-    header: Header,
+    header: Arc<Header>,
     /// The current row, its first line and its cells.
     row: Vec<u8>,
     line: u64,
     cells: Vec<Range<usize>>,
+    /// The row before it, and its cells.
+    previous: (Vec<u8>, Vec<Range<usize>>),
     /// The number of cells in the first row, once that is read.
     first_width: Option<usize>,
     /// The last value of an index that the header has no cell for.
@@ -38,18 +41,42 @@ impl Table {
     pub fn open(path: &Path, kind: &Kind) -> Result<Self> {
         let (mut lines, mut warnings) = (Lines::open(path)?, Vec::new());
         let header = header::find(&mut lines, kind, &mut warnings)?;
-        Ok(Self {
+        Ok(Self { warnings, ..Self::new(lines, Arc::new(header)) })
+    }
+
+    fn new(lines: Lines, header: Arc<Header>) -> Self {
+        Self {
             lines,
             line: header.line,
             header,
             row: Vec::new(),
             cells: Vec::new(),
+            previous: Default::default(),
             first_width: None,
             index: None,
             marks: Marks::default(),
             disabled: None,
-            warnings,
-        })
+            warnings: Vec::new(),
+        }
+    }
+
+    /// The next rows as a table of their own, for another thread. `None` where they must be read
+    /// in turn, which says nothing about the rows after those.
+    pub fn fork(&mut self) -> Result<Option<Self>> {
+        if self.first_width.is_none() || self.index.is_some() {
+            return Ok(None);
+        }
+        let (first_width, header) = (self.first_width, self.header.clone());
+        Ok(self.lines.fork()?.map(|lines| Self { first_width, ..Self::new(lines, header) }))
+    }
+
+    /// Takes back what a fork has noticed. Forks return in the order in which they left.
+    pub fn join(&mut self, fork: Self) {
+        self.lines.join(fork.lines);
+        self.marks.add(fork.marks);
+        if let Some((line, count)) = fork.disabled {
+            self.disabled.get_or_insert((line, 0)).1 += count;
+        }
     }
 
     /// The columns' names in lower case; empty if there is no header.
@@ -88,6 +115,8 @@ impl Table {
 
     /// Moves to the next row, past blank ones and comments. A table without a row is an error.
     pub fn advance(&mut self) -> Result<bool> {
+        std::mem::swap(&mut self.row, &mut self.previous.0);
+        std::mem::swap(&mut self.cells, &mut self.previous.1);
         loop {
             self.row.clear();
             let Some(line) = self.lines.read(&mut self.row)? else {
@@ -109,6 +138,7 @@ impl Table {
         }
     }
 
+    #[inline]
     fn is_comment(&mut self) -> Result<bool> {
         let Some(rest) = comment(&self.row) else { return Ok(false) };
         let cells = split::cells_of(rest, self.header.separator);
@@ -155,6 +185,7 @@ impl Table {
     }
 
     /// Between spaces, pandas and R write an index that has no cell in the header.
+    #[inline]
     fn drop_index(&mut self) -> Result<()> {
         let starts = self.header.may_hide_index
             && self.first_width.is_none()

@@ -5,6 +5,8 @@
 
 use std::ops::Range;
 
+use wide::u8x16;
+
 /// The separator that stands for any run of spaces and tabs.
 pub(super) const SPACES: u8 = b' ';
 /// In order of preference. A comma comes late, since it may be a decimal mark.
@@ -20,16 +22,41 @@ pub(super) enum Fault {
 /// Finds the cells of `row`, without their quotes but perhaps with padding.
 pub(super) fn split(row: &[u8], separator: u8, cells: &mut Vec<Range<usize>>) -> Result<(), Fault> {
     cells.clear();
-    if separator == SPACES || memchr::memchr(b'"', row).is_some() {
-        return split_with_care(row, separator, cells);
+    if separator != SPACES && split_plain(row, separator, cells) {
+        return Ok(());
     }
-    let mut start = 0;
-    for end in memchr::memchr_iter(separator, row) {
-        cells.push(start..end);
-        start = end + 1;
+    cells.clear();
+    split_with_care(row, separator, cells)
+}
+
+/// Gives up at a quote. Cells are too short for a search for each separator to pay, so sixteen
+/// bytes are compared at once.
+fn split_plain(row: &[u8], separator: u8, cells: &mut Vec<Range<usize>>) -> bool {
+    let (blocks, rest) = row.as_chunks::<16>();
+    let (separators, quotes) = (u8x16::splat(separator), u8x16::splat(b'"'));
+    let (mut start, mut quoted) = (0, 0);
+    let mut scan = |block: [u8; 16], offset: usize, skip: usize| {
+        let block = u8x16::from(block);
+        quoted |= block.simd_eq(quotes).to_bitmask();
+        let mut found = block.simd_eq(separators).to_bitmask() >> skip;
+        while found != 0 {
+            let end = offset + found.trailing_zeros() as usize;
+            cells.push(start..end);
+            start = end + 1;
+            found &= found - 1;
+        }
+    };
+    // The last block overlaps the one before it, or is padded if the row is short.
+    let (last, skip) = match row.last_chunk() {
+        Some(last) => (*last, 16 - rest.len()),
+        None => (std::array::from_fn(|k| row.get(k).copied().unwrap_or(0)), 0),
+    };
+    for k in 0..=blocks.len() {
+        let (block, skip) = blocks.get(k).map_or((last, skip), |block| (*block, 0));
+        scan(block, 16 * k, skip);
     }
     cells.push(start..row.len());
-    Ok(())
+    quoted == 0
 }
 
 fn split_with_care(row: &[u8], separator: u8, cells: &mut Vec<Range<usize>>) -> Result<(), Fault> {
@@ -80,10 +107,11 @@ pub(super) fn cells_of(line: &[u8], separator: u8) -> Vec<&[u8]> {
     }
 }
 
-/// What follows the `#` or `%` of a comment.
+/// What follows the `#` or `%` of a comment, or the fence of a table pasted from Markdown.
+#[inline]
 pub(super) fn comment(line: &[u8]) -> Option<&[u8]> {
     match line.trim_ascii_start() {
-        [b'#' | b'%', rest @ ..] => Some(rest),
+        [b'#' | b'%', rest @ ..] | [b'`', b'`', b'`', rest @ ..] => Some(rest),
         _ => None,
     }
 }

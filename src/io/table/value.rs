@@ -63,14 +63,20 @@ pub(in crate::io) fn whole(text: &str) -> Option<i128> {
     text.parse().ok().filter(exact).map(|value| value as i128)
 }
 
+#[inline(always)]
 pub(super) fn flag(cell: &[u8]) -> Option<bool> {
     match cell {
-        b"False" | b"false" | b"0" | b"0.0" => Some(false),
-        b"True" | b"true" | b"1" | b"1.0" => Some(true),
-        _ => match respelled(cell).to_lowercase().as_str() {
-            "false" | "f" | "no" => Some(false),
-            "true" | "t" | "yes" => Some(true),
-            number => whole(number).filter(|value| matches!(value, 0 | 1)).map(|value| value == 1),
-        },
+        b"False" | b"FALSE" | b"false" | b"0" | b"0.0" => Some(false),
+        b"True" | b"TRUE" | b"true" | b"1" | b"1.0" => Some(true),
+        _ => unusual_flag(cell),
+    }
+}
+
+#[cold]
+fn unusual_flag(cell: &[u8]) -> Option<bool> {
+    match respelled(cell).to_lowercase().as_str() {
+        "false" | "f" | "no" => Some(false),
+        "true" | "t" | "yes" => Some(true),
+        number => whole(number).filter(|value| matches!(value, 0 | 1)).map(|value| value == 1),
     }
 }
