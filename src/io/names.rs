@@ -60,7 +60,7 @@ pub(super) struct Names {
 }
 
 impl Names {
-    #[inline]
+    #[inline(always)]
     pub fn id(&mut self, table: &Table, column: usize) -> Result<usize> {
         let cell = table.cell(column);
         if let Some((spelling, id)) = &self.last

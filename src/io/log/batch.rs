@@ -75,13 +75,18 @@ fn parse(table: &mut Table, columns: &Columns, most: usize, batch: &mut Batch) -
                 numbers.push(table.number(column)?);
             }
         }
-        rows.push(Row {
-            line: table.line(),
-            agent: columns.agent.map_or(Ok(0), |column| agents.id(table, column))?,
-            episode: columns.episode.map_or(Ok(0), |column| episodes.id(table, column))?,
-            importance: columns.importance.map_or(Ok(1.0), |column| table.non_negative(column))?,
-            ending: columns.ending(table)?,
-        });
+        let ending = columns.ending(table)?;
+        let mut row = Row { line: table.line(), agent: 0, episode: 0, importance: 1.0, ending };
+        if let Some(column) = columns.agent {
+            row.agent = agents.id(table, column)?;
+        }
+        if let Some(column) = columns.episode {
+            row.episode = episodes.id(table, column)?;
+        }
+        if let Some(column) = columns.importance {
+            row.importance = table.non_negative(column)?;
+        }
+        rows.push(row);
     }
     *batch = Batch { numbers, rows, agents, episodes };
     Ok(())

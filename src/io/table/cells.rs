@@ -39,15 +39,9 @@ impl Table {
     /// The cell without quotes or padding.
     #[inline(always)]
     pub fn cell(&self, column: usize) -> &[u8] {
-        self.cells.get(column).map_or(&[], |cell| self.row[cell.clone()].trim_ascii())
-    }
-
-    /// Whether the cell in `column` is spelt like the one in `earlier` of the row before.
-    #[inline(always)]
-    pub fn repeats(&self, column: usize, earlier: usize) -> bool {
-        let (row, cells) = &self.previous;
-        let both = self.cells.get(column).zip(cells.get(earlier));
-        both.is_some_and(|(now, before)| self.row[now.clone()] == row[before.clone()])
+        let Some(cell) = self.cells.get(column) else { return &[] };
+        let text = if self.in_place { self.lines.block() } else { &self.row };
+        text[cell.clone()].trim_ascii()
     }
 
     /// A finite number, correctly rounded.

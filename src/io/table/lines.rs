@@ -163,6 +163,26 @@ impl Lines {
         Ok(Some(fork))
     }
 
+    #[inline]
+    pub(super) fn block(&self) -> &[u8] {
+        &self.block
+    }
+
+    /// Where in the block the next line starts.
+    #[inline]
+    pub(super) fn start(&self) -> usize {
+        let is_half_done = self.after_return && self.block.get(self.used) == Some(&b'\n');
+        self.used + usize::from(is_half_done)
+    }
+
+    /// Passes the next line of the block, which ends at `end`, and gives its number.
+    #[inline]
+    pub(super) fn pass(&mut self, end: usize) -> u64 {
+        (self.used, self.after_return) = (end + 1, self.block[end] == b'\r');
+        self.count += 1;
+        self.count
+    }
+
     pub(super) fn join(&mut self, fork: Self) {
         self.spare.push(fork.block);
     }

@@ -1,6 +1,7 @@
 //! The one reader of tables, a row at a time.
 
 mod cells;
+mod fork;
 mod header;
 mod lines;
 mod split;
@@ -25,8 +26,11 @@ pub(super) struct Table {
     row: Vec<u8>,
     line: u64,
     cells: Vec<Range<usize>>,
-    /// The row before it, and its cells.
-    previous: (Vec<u8>, Vec<Range<usize>>),
+    /// Whether this is a fork, and whether the cells lie in its block instead of in `row`.
+    is_fork: bool,
+    in_place: bool,
+    /// The cells of the row before, if both rows lie in the block.
+    previous: Vec<Range<usize>>,
     /// The number of cells in the first row, once that is read.
     first_width: Option<usize>,
     /// The last value of an index that the header has no cell for.
@@ -51,31 +55,14 @@ impl Table {
             header,
             row: Vec::new(),
             cells: Vec::new(),
-            previous: Default::default(),
+            is_fork: false,
+            in_place: false,
+            previous: Vec::new(),
             first_width: None,
             index: None,
             marks: Marks::default(),
             disabled: None,
             warnings: Vec::new(),
-        }
-    }
-
-    /// The next rows as a table of their own, for another thread. `None` where they must be read
-    /// in turn, which says nothing about the rows after those.
-    pub fn fork(&mut self) -> Result<Option<Self>> {
-        if self.first_width.is_none() || self.index.is_some() {
-            return Ok(None);
-        }
-        let (first_width, header) = (self.first_width, self.header.clone());
-        Ok(self.lines.fork()?.map(|lines| Self { first_width, ..Self::new(lines, header) }))
-    }
-
-    /// Takes back what a fork has noticed. Forks return in the order in which they left.
-    pub fn join(&mut self, fork: Self) {
-        self.lines.join(fork.lines);
-        self.marks.add(fork.marks);
-        if let Some((line, count)) = fork.disabled {
-            self.disabled.get_or_insert((line, 0)).1 += count;
         }
     }
 
@@ -114,9 +101,14 @@ impl Table {
     }
 
     /// Moves to the next row, past blank ones and comments. A table without a row is an error.
+    #[inline]
     pub fn advance(&mut self) -> Result<bool> {
-        std::mem::swap(&mut self.row, &mut self.previous.0);
-        std::mem::swap(&mut self.cells, &mut self.previous.1);
+        if self.advance_in_place() { Ok(true) } else { self.advance_with_care() }
+    }
+
+    fn advance_with_care(&mut self) -> Result<bool> {
+        self.in_place = false;
+        self.previous.clear();
         loop {
             self.row.clear();
             let Some(line) = self.lines.read(&mut self.row)? else {
@@ -138,7 +130,6 @@ impl Table {
         }
     }
 
-    #[inline]
     fn is_comment(&mut self) -> Result<bool> {
         let Some(rest) = comment(&self.row) else { return Ok(false) };
         let cells = split::cells_of(rest, self.header.separator);
@@ -185,7 +176,6 @@ impl Table {
     }
 
     /// Between spaces, pandas and R write an index that has no cell in the header.
-    #[inline]
     fn drop_index(&mut self) -> Result<()> {
         let starts = self.header.may_hide_index
             && self.first_width.is_none()

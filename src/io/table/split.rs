@@ -22,41 +22,49 @@ pub(super) enum Fault {
 /// Finds the cells of `row`, without their quotes but perhaps with padding.
 pub(super) fn split(row: &[u8], separator: u8, cells: &mut Vec<Range<usize>>) -> Result<(), Fault> {
     cells.clear();
-    if separator != SPACES && split_plain(row, separator, cells) {
-        return Ok(());
+    if separator == SPACES || memchr::memchr(b'"', row).is_some() {
+        return split_with_care(row, separator, cells);
     }
-    cells.clear();
-    split_with_care(row, separator, cells)
+    let mut start = 0;
+    for end in memchr::memchr_iter(separator, row) {
+        cells.push(start..end);
+        start = end + 1;
+    }
+    cells.push(start..row.len());
+    Ok(())
 }
 
-/// Gives up at a quote. Cells are too short for a search for each separator to pay, so sixteen
-/// bytes are compared at once.
-fn split_plain(row: &[u8], separator: u8, cells: &mut Vec<Range<usize>>) -> bool {
-    let (blocks, rest) = row.as_chunks::<16>();
-    let (separators, quotes) = (u8x16::splat(separator), u8x16::splat(b'"'));
-    let (mut start, mut quoted) = (0, 0);
-    let mut scan = |block: [u8; 16], offset: usize, skip: usize| {
-        let block = u8x16::from(block);
-        quoted |= block.simd_eq(quotes).to_bitmask();
-        let mut found = block.simd_eq(separators).to_bitmask() >> skip;
+/// Fills `cells` from the line at `start` of a text without quotes, and gives the line's end.
+/// `None` if it has another number of cells, or ends in the text's last few bytes.
+///
+/// Cells are too short for a search for each separator to pay, so this compares 16 bytes at once.
+#[inline]
+pub(super) fn split_in_place(
+    text: &[u8],
+    mut start: usize,
+    separator: u8,
+    cells: &mut [Range<usize>],
+) -> Option<usize> {
+    let [separators, feeds, returns] = [separator, b'\n', b'\r'].map(u8x16::splat);
+    let (mut offset, mut cells) = (start, cells.iter_mut());
+    for block in text[start..].as_chunks::<16>().0 {
+        let block = u8x16::from(*block);
+        let ends = (block.simd_eq(feeds) | block.simd_eq(returns)).to_bitmask();
+        // Keeps the separators before the first line end, and that end.
+        let mut found =
+            (block.simd_eq(separators).to_bitmask() | ends) & (ends ^ ends.wrapping_sub(1));
         while found != 0 {
             let end = offset + found.trailing_zeros() as usize;
-            cells.push(start..end);
+            *cells.next()? = start..end;
             start = end + 1;
             found &= found - 1;
         }
-    };
-    // The last block overlaps the one before it, or is padded if the row is short.
-    let (last, skip) = match row.last_chunk() {
-        Some(last) => (*last, 16 - rest.len()),
-        None => (std::array::from_fn(|k| row.get(k).copied().unwrap_or(0)), 0),
-    };
-    for k in 0..=blocks.len() {
-        let (block, skip) = blocks.get(k).map_or((last, skip), |block| (*block, 0));
-        scan(block, 16 * k, skip);
+        if ends != 0 {
+            return cells.next().is_none().then_some(start - 1);
+        }
+        offset += 16;
     }
-    cells.push(start..row.len());
-    quoted == 0
+    None
 }
 
 fn split_with_care(row: &[u8], separator: u8, cells: &mut Vec<Range<usize>>) -> Result<(), Fault> {
