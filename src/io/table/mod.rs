@@ -1,6 +1,7 @@
 //! The one reader of tables, a row at a time.
 
 mod cells;
+mod fork;
 mod header;
 mod lines;
 mod split;
@@ -9,6 +10,7 @@ pub(super) mod value;
 use std::fmt::Display;
 use std::ops::Range;
 use std::path::Path;
+use std::sync::Arc;
 
 use crate::error::{Error, Result};
 use cells::Marks;
@@ -19,11 +21,16 @@ use split::{Fault, SPACES, comment, split};
 
 pub(super) struct Table {
     lines: Lines,
-    header: Header,
+    header: Arc<Header>,
     /// The current row, its first line and its cells.
     row: Vec<u8>,
     line: u64,
     cells: Vec<Range<usize>>,
+    /// Whether this is a fork, and whether the cells lie in its block instead of in `row`.
+    is_fork: bool,
+    in_place: bool,
+    /// The cells of the row before, if both rows lie in the block.
+    previous: Vec<Range<usize>>,
     /// The number of cells in the first row, once that is read.
     first_width: Option<usize>,
     /// The last value of an index that the header has no cell for.
@@ -38,18 +45,25 @@ impl Table {
     pub fn open(path: &Path, kind: &Kind) -> Result<Self> {
         let (mut lines, mut warnings) = (Lines::open(path)?, Vec::new());
         let header = header::find(&mut lines, kind, &mut warnings)?;
-        Ok(Self {
+        Ok(Self { warnings, ..Self::new(lines, Arc::new(header)) })
+    }
+
+    fn new(lines: Lines, header: Arc<Header>) -> Self {
+        Self {
             lines,
             line: header.line,
             header,
             row: Vec::new(),
             cells: Vec::new(),
+            is_fork: false,
+            in_place: false,
+            previous: Vec::new(),
             first_width: None,
             index: None,
             marks: Marks::default(),
             disabled: None,
-            warnings,
-        })
+            warnings: Vec::new(),
+        }
     }
 
     /// The columns' names in lower case; empty if there is no header.
@@ -87,7 +101,14 @@ impl Table {
     }
 
     /// Moves to the next row, past blank ones and comments. A table without a row is an error.
+    #[inline]
     pub fn advance(&mut self) -> Result<bool> {
+        if self.advance_in_place() { Ok(true) } else { self.advance_with_care() }
+    }
+
+    fn advance_with_care(&mut self) -> Result<bool> {
+        self.in_place = false;
+        self.previous.clear();
         loop {
             self.row.clear();
             let Some(line) = self.lines.read(&mut self.row)? else {

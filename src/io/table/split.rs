@@ -5,6 +5,8 @@
 
 use std::ops::Range;
 
+use wide::u8x16;
+
 /// The separator that stands for any run of spaces and tabs.
 pub(super) const SPACES: u8 = b' ';
 /// In order of preference. A comma comes late, since it may be a decimal mark.
@@ -30,6 +32,39 @@ pub(super) fn split(row: &[u8], separator: u8, cells: &mut Vec<Range<usize>>) ->
     }
     cells.push(start..row.len());
     Ok(())
+}
+
+/// Fills `cells` from the line at `start` of a text without quotes, and gives the line's end.
+/// `None` if it has another number of cells, or ends in the text's last few bytes.
+///
+/// Cells are too short for a search for each separator to pay, so this compares 16 bytes at once.
+#[inline]
+pub(super) fn split_in_place(
+    text: &[u8],
+    mut start: usize,
+    separator: u8,
+    cells: &mut [Range<usize>],
+) -> Option<usize> {
+    let [separators, feeds, returns] = [separator, b'\n', b'\r'].map(u8x16::splat);
+    let (mut offset, mut cells) = (start, cells.iter_mut());
+    for block in text[start..].as_chunks::<16>().0 {
+        let block = u8x16::from(*block);
+        let ends = (block.simd_eq(feeds) | block.simd_eq(returns)).to_bitmask();
+        // Keeps the separators before the first line end, and that end.
+        let mut found =
+            (block.simd_eq(separators).to_bitmask() | ends) & (ends ^ ends.wrapping_sub(1));
+        while found != 0 {
+            let end = offset + found.trailing_zeros() as usize;
+            *cells.next()? = start..end;
+            start = end + 1;
+            found &= found - 1;
+        }
+        if ends != 0 {
+            return cells.next().is_none().then_some(start - 1);
+        }
+        offset += 16;
+    }
+    None
 }
 
 fn split_with_care(row: &[u8], separator: u8, cells: &mut Vec<Range<usize>>) -> Result<(), Fault> {
@@ -80,10 +115,11 @@ pub(super) fn cells_of(line: &[u8], separator: u8) -> Vec<&[u8]> {
     }
 }
 
-/// What follows the `#` or `%` of a comment.
+/// What follows the `#` or `%` of a comment, or the fence of a table pasted from Markdown.
+#[inline]
 pub(super) fn comment(line: &[u8]) -> Option<&[u8]> {
     match line.trim_ascii_start() {
-        [b'#' | b'%', rest @ ..] => Some(rest),
+        [b'#' | b'%', rest @ ..] | [b'`', b'`', b'`', rest @ ..] => Some(rest),
         _ => None,
     }
 }
