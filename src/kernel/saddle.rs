@@ -65,102 +65,137 @@ struct Apply<'a> {
 impl Task for Apply<'_> {
     #[inline(always)]
     fn run<V: Lanes>(self) {
-        // A constant count unrolls the short loops of small matrices.
         match self.bands {
-            1 => self.agents::<V>(1),
-            2 => self.agents::<V>(2),
-            3 => self.agents::<V>(3),
-            4 => self.agents::<V>(4),
-            5 => self.agents::<V>(5),
-            6 => self.agents::<V>(6),
-            bands => self.agents::<V>(bands),
+            1 => self.small::<V, 1>(),
+            2 => self.small::<V, 2>(),
+            3 => self.small::<V, 3>(),
+            4 => self.small::<V, 4>(),
+            5 => self.small::<V, 5>(),
+            6 => self.small::<V, 6>(),
+            _ => self.large::<V>(),
         }
     }
 }
 
 impl Apply<'_> {
+    /// With a constant count of bands the loops unroll, and the field stays in registers.
     #[inline(always)]
-    fn agents<V: Lanes>(self, bands: usize) {
-        let half = bands * LANES;
-        let mut tile = self.tiles.as_ptr();
+    #[allow(clippy::needless_range_loop, reason = "constant ranges unroll into registers")]
+    fn small<V: Lanes, const BANDS: usize>(mut self) {
         for row in 0..self.rows {
-            // SAFETY: `apply` cut z, b and the tiles to `rows` rows, and out holds as many. Every
-            // offset is below `half`, and the loops take exactly `numbers_an_agent` from `tile`.
+            let (mut agent, out) = self.agent(row, BANDS);
+            let mut field = [[V::splat(0.0); BANDS]; 2];
+            let to = field.as_mut_ptr().cast::<f64>();
+            // SAFETY: `agent` and `out` have `BANDS` bands, and so has `field`, whose vectors are four
+            // numbers each. The bands are taken in order.
             unsafe {
-                let theta = self.z.as_ptr().add(2 * row * half);
-                let f_theta = self.out.as_mut_ptr().add(2 * row * half);
-                let (omega, f_omega) = (theta.add(half), f_theta.add(half));
-                let b = self.b.as_ptr().add(row * half);
-                for q in 0..bands {
-                    let ridge = V::splat(self.rho).mul(V::load(theta.add(q * LANES)));
-                    ridge.store(f_theta.add(q * LANES));
+                agent.start::<V>(self.rho, to);
+                macro_rules! bands {
+                    ($($band:literal)*) => { $(if $band < BANDS { agent.band::<V>($band, to) })* };
                 }
-                for band in 0..bands {
-                    let at = band * LANES;
-                    let w = omega.add(at);
-                    let w = [
-                        V::splat(*w),
-                        V::splat(*w.add(1)),
-                        V::splat(*w.add(2)),
-                        V::splat(*w.add(3)),
-                    ];
-                    let mut sums = [V::splat(0.0); LANES];
-                    for q in 0..bands {
-                        both_ways(
-                            tile,
-                            theta.add(q * LANES),
-                            &mut sums,
-                            &w,
-                            f_theta.add(q * LANES),
-                        );
-                        tile = tile.add(TILE);
-                    }
-                    let a_theta = sums;
-                    sums = [V::splat(0.0); LANES];
-                    for q in 0..band {
-                        both_ways(
-                            tile,
-                            omega.add(q * LANES),
-                            &mut sums,
-                            &w,
-                            f_omega.add(q * LANES),
-                        );
-                        tile = tile.add(TILE);
-                    }
-                    // The diagonal tile is symmetric, so it needs no sum across lanes.
-                    let mut own = V::load(b.add(at));
-                    for r in 0..LANES {
-                        own = own.plus_product(V::load(tile.add(r * LANES)), w[r]);
-                        sums[r] = sums[r].sub(a_theta[r]);
-                    }
-                    tile = tile.add(TILE);
-                    own.add(V::sums(sums)).store(f_omega.add(at));
+                bands!(0 1 2 3 4 5);
+                for q in 0..2 * BANDS {
+                    V::load(to.add(q * LANES)).store(out.add(q * LANES));
                 }
             }
         }
     }
+
+    #[inline(always)]
+    fn large<V: Lanes>(mut self) {
+        for row in 0..self.rows {
+            let (mut agent, out) = self.agent(row, self.bands);
+            // SAFETY: `agent` and `out` have as many bands, which are taken in order.
+            unsafe {
+                agent.start::<V>(self.rho, out);
+                for band in 0..self.bands {
+                    agent.band::<V>(band, out);
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn agent(&mut self, row: usize, bands: usize) -> (Agent, *mut f64) {
+        let (half, each) = (bands * LANES, numbers_an_agent(bands));
+        let agent = Agent {
+            bands,
+            tile: self.tiles[row * each..][..each].as_ptr(),
+            z: self.z[2 * row * half..][..2 * half].as_ptr(),
+            b: self.b[row * half..][..half].as_ptr(),
+        };
+        (agent, self.out[2 * row * half..][..2 * half].as_mut_ptr())
+    }
 }
 
-/// Adds tile·x to `sums`, lane by lane, and tileᵀ·w to `out`.
-///
-/// # Safety
-/// A tile must be readable at `tile`, a vector at `x`, and one writable at `out`.
-#[inline(always)]
-unsafe fn both_ways<V: Lanes>(
+/// One agent's tiles, row (θ, ω) and b. Each pointer is good for all that `bands` implies.
+struct Agent {
+    bands: usize,
+    /// The next tile to be read.
     tile: *const f64,
-    x: *const f64,
-    sums: &mut [V; LANES],
-    w: &[V; LANES],
-    out: *mut f64,
-) {
-    // SAFETY: the caller's promise.
-    unsafe {
-        let (x, mut total) = (V::load(x), V::load(out));
-        for r in 0..LANES {
-            let entries = V::load(tile.add(r * LANES));
-            sums[r] = sums[r].plus_product(entries, x);
-            total = total.plus_product(entries, w[r]);
+    z: *const f64,
+    b: *const f64,
+}
+
+impl Agent {
+    /// Sets F_θ to ρθ.
+    ///
+    /// # Safety
+    /// A row must be writable at `field`.
+    #[inline(always)]
+    unsafe fn start<V: Lanes>(&self, rho: f64, field: *mut f64) {
+        for q in 0..self.bands {
+            // SAFETY: θ and F_θ have `bands` vectors.
+            unsafe { V::splat(rho).mul(V::load(self.z.add(q * LANES))).store(field.add(q * LANES)) }
         }
-        total.store(out);
+    }
+
+    /// Adds all that four rows of A and C give to the field.
+    ///
+    /// # Safety
+    /// A row must be writable at `field`, and the bands must be taken once each, in order.
+    #[inline(always)]
+    #[allow(clippy::needless_range_loop, reason = "constant ranges unroll into registers")]
+    unsafe fn band<V: Lanes>(&mut self, band: usize, field: *mut f64) {
+        let (half, at) = (self.bands * LANES, band * LANES);
+        // SAFETY: every offset lies in the row, and the bands take `numbers_an_agent` in all.
+        unsafe {
+            let w = self.z.add(half + at);
+            let w = [V::splat(*w), V::splat(*w.add(1)), V::splat(*w.add(2)), V::splat(*w.add(3))];
+            let (mut a_theta, mut c_omega) = ([V::splat(0.0); LANES], [V::splat(0.0); LANES]);
+            for q in 0..self.bands {
+                self.both_ways(q * LANES, &mut a_theta, &w, field);
+            }
+            for q in 0..band {
+                self.both_ways(half + q * LANES, &mut c_omega, &w, field);
+            }
+            // The diagonal tile is symmetric, so it needs no sum across lanes.
+            let mut own = V::load(self.b.add(at));
+            for r in 0..LANES {
+                own = own.plus_product(V::load(self.tile.add(r * LANES)), w[r]);
+                c_omega[r] = c_omega[r].sub(a_theta[r]);
+            }
+            self.tile = self.tile.add(TILE);
+            own.add(V::sums(c_omega)).store(field.add(half + at));
+        }
+    }
+
+    /// Takes the next tile: adds tile·z\[at..\] to `sums`, lane by lane, and tileᵀ·w to `field[at..]`.
+    ///
+    /// # Safety
+    /// A tile must be left, and `at` must be a vector of the row.
+    #[inline(always)]
+    unsafe fn both_ways<V: Lanes>(&mut self, at: usize, sums: &mut [V; LANES], w: &[V; LANES], field: *mut f64) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            let (x, mut total) = (V::load(self.z.add(at)), V::load(field.add(at)));
+            for r in 0..LANES {
+                let entries = V::load(self.tile.add(r * LANES));
+                sums[r] = sums[r].plus_product(entries, x);
+                total = total.plus_product(entries, w[r]);
+            }
+            total.store(field.add(at));
+            self.tile = self.tile.add(TILE);
+        }
     }
 }
