@@ -1,6 +1,7 @@
 //! Decentralised policy evaluation.
 
 mod block;
+pub mod bounds;
 mod error;
 pub mod experience;
 pub mod features;

@@ -185,7 +185,13 @@ impl Agent {
     /// # Safety
     /// A tile must be left, and `at` must be a vector of the row.
     #[inline(always)]
-    unsafe fn both_ways<V: Lanes>(&mut self, at: usize, sums: &mut [V; LANES], w: &[V; LANES], field: *mut f64) {
+    unsafe fn both_ways<V: Lanes>(
+        &mut self,
+        at: usize,
+        sums: &mut [V; LANES],
+        w: &[V; LANES],
+        field: *mut f64,
+    ) {
         // SAFETY: the caller's promise.
         unsafe {
             let (x, mut total) = (V::load(self.z.add(at)), V::load(field.add(at)));

@@ -30,6 +30,7 @@ pub use agent::Agent;
 pub use average::Average;
 pub use builder::Builder;
 pub use driver::Solver;
+pub(crate) use driver::{Facts, Played};
 pub use measures::Measures;
 pub use message::Message;
 pub use method::Method;

@@ -84,3 +84,31 @@ fn out_writes_what_the_json_reports() {
     assert!(read("convergence.svg").contains("relative error"));
     assert_eq!(fs::read_dir(&out).unwrap().count(), 4);
 }
+
+#[test]
+fn check_bounds_lists_every_statement() {
+    let words = format!("{CAR} --rho 0.2 --rounds 300 --check-bounds");
+    let found = json(&words);
+    let corrected =
+        || found["bounds"].as_array().unwrap().iter().filter(|row| row["form"] == "corrected");
+    for name in ["lemma-1", "lemma-2", "lemma-3", "lemma-4", "lemma-5", "theorem-1", "theorem-3"] {
+        let verdicts: Vec<_> = corrected()
+            .filter(|row| row["name"] == name)
+            .map(|row| row["holds"].as_bool())
+            .collect();
+        assert!(
+            !verdicts.is_empty() && verdicts.iter().all(|&holds| holds == Some(true)),
+            "{name}"
+        );
+    }
+    let theorem = |name| corrected().find(|row| row["name"] == name).unwrap();
+    assert!(theorem("theorem-2")["holds"].is_null() && theorem("theorem-2")["reason"].is_string());
+    approx::assert_relative_eq!(
+        numbers(&theorem("theorem-3")["observed"])[0],
+        numbers(&found["saddle_error"])[0].abs(),
+        max_relative = 1e-9
+    );
+    assert!(text(&dpeval(&words).stdout).contains("does not apply: it is for a constant step"));
+    // Watching changes nothing.
+    assert_eq!(found["theta"], json(&format!("{CAR} --rho 0.2 --rounds 300"))["theta"]);
+}

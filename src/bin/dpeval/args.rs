@@ -93,6 +93,9 @@ pub struct RunArgs {
     #[arg(long, value_name = "K", help_heading = "Running")]
     pub threads: Option<usize>,
 
+    /// Audit the run against every lemma and theorem that applies
+    #[arg(long, help_heading = "Output")]
+    pub check_bounds: bool,
     /// Print one JSON object in place of the summary
     #[arg(long, help_heading = "Output")]
     pub json: bool,

@@ -1,6 +1,7 @@
 //! The `dpeval` command: a thin client of the library.
 
 mod args;
+mod audit;
 mod console;
 mod files;
 mod inputs;

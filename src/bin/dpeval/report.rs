@@ -6,6 +6,7 @@ use dpeval::{Problem, Result, Solver};
 use serde::{Serialize, Serializer};
 
 use crate::args::{RunArgs, Split, Weighting};
+use crate::audit::AuditRows;
 use crate::inputs::Inputs;
 
 #[derive(Serialize)]
@@ -26,6 +27,8 @@ pub struct Report<'a> {
     pub solve_seconds: f64,
     pub warnings: Vec<&'a str>,
     pub settings: Settings<'a>,
+    #[serde(flatten)]
+    pub audit: AuditRows,
     pub theta_exact: Option<&'a [f64]>,
     pub theta: Rows<'a>,
     pub omega: Option<Rows<'a>>,
@@ -132,6 +135,7 @@ impl<'a> Report<'a> {
             solve_seconds: outcome.solve_seconds(),
             warnings: inputs.warnings.iter().map(String::as_str).chain(outcome.warning()).collect(),
             settings,
+            audit: AuditRows::default(),
             theta_exact: exact.map(Exact::theta),
             theta: Rows(outcome.theta()),
             omega: outcome.omega().map(Rows),

@@ -1,9 +1,11 @@
 //! `dpeval run`.
 
+use dpeval::bounds::Audit;
 use dpeval::solver::{Builder, Observer};
 use dpeval::{Average, Curve, Result, Solver, Status, Step, Stop};
 
 use crate::args::RunArgs;
+use crate::audit::AuditRows;
 use crate::inputs::{self, Inputs};
 use crate::progress::Progress;
 use crate::report::Report;
@@ -23,15 +25,20 @@ pub fn run(args: &RunArgs) -> Result<u8> {
     inputs.warnings.iter().for_each(|warning| console::warning(warning));
 
     let mut curve = args.out.as_ref().map(|_| Curve::new());
+    let mut audit = args.check_bounds.then(|| Audit::new(&mut solver)).transpose()?;
     let mut progress = Progress::new(args.rounds);
     let mut observers: Vec<&mut dyn Observer> = Vec::new();
     observers.extend(curve.as_mut().map(|curve| curve as &mut dyn Observer));
+    observers.extend(audit.as_mut().map(|audit| audit as &mut dyn Observer));
     observers.extend(progress.as_mut().map(|progress| progress as &mut dyn Observer));
     let stop = args.tol.into_iter().fold(Stop::after(args.rounds), Stop::or_within);
     let outcome = solver.run_with(stop, &mut observers)?;
     drop(progress);
 
-    let report = Report::new(args, &inputs, &ranges, Some(&problem), &solver, &outcome)?;
+    let mut report = Report::new(args, &inputs, &ranges, Some(&problem), &solver, &outcome)?;
+    if let Some(audit) = audit {
+        report.audit = AuditRows::new(&audit.report(&solver));
+    }
     // The result is printed even if its files cannot be written, and the other way round.
     let printed = if args.json {
         console::print_json(&report)

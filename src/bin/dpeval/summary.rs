@@ -43,7 +43,8 @@ pub fn write(out: &mut dyn Write, report: &Report<'_>) -> Result<()> {
         format_args!("{} numbers in {} messages", report.floats_sent, report.messages_sent),
     )?;
     writeln!(out)?;
-    estimates(out, report)
+    estimates(out, report)?;
+    report.audit.write(out)
 }
 
 fn setting(out: &mut dyn Write, report: &Report<'_>) -> Result<()> {

@@ -1,0 +1,183 @@
+//! The rows of an audit.
+
+use std::fmt;
+
+use crate::error::{Error, Result};
+
+/// Which version of a statement was checked.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Form {
+    /// The version that this crate proves. It must hold.
+    Corrected,
+    /// The supplement's version. It may fail.
+    Printed,
+}
+
+/// `corrected` or `printed`.
+impl fmt::Display for Form {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(if *self == Self::Corrected { "corrected" } else { "printed" })
+    }
+}
+
+/// One block of the iterate.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Variable {
+    /// The primal block θ.
+    Theta,
+    /// The dual block ω.
+    Omega,
+}
+
+impl Variable {
+    pub(super) const BOTH: [Self; 2] = [Self::Theta, Self::Omega];
+}
+
+/// `theta` or `omega`.
+impl fmt::Display for Variable {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(if *self == Self::Theta { "theta" } else { "omega" })
+    }
+}
+
+/// One statement, held against one run.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Check {
+    /// `lemma-1` to `lemma-5`, `theorem-1` to `theorem-3`, `certificate` or `a-priori`.
+    pub name: &'static str,
+    /// Which of the statement's rows this is. `docs/theory.md` lists them.
+    pub variant: &'static str,
+    /// Corrected, or as printed.
+    pub form: Form,
+    /// The block, if the row is about one.
+    pub block: Option<Variable>,
+    /// The left side. For a statement about every round, it is that of the tightest round.
+    pub observed: Option<f64>,
+    /// The right side.
+    pub bound: Option<f64>,
+    /// Whether observed ≤ bound, up to rounding; `None` if the statement does not apply.
+    pub holds: Option<bool>,
+    /// Why it does not apply.
+    pub reason: Option<String>,
+}
+
+/// The two sides of an inequality.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Sides {
+    pub observed: f64,
+    pub bound: f64,
+    /// The size of the numbers whose difference the left side is, and so of its rounding.
+    pub scale: f64,
+}
+
+impl Sides {
+    /// Several bounds are attained, so equality must pass.
+    fn slack(&self) -> f64 {
+        1e-9 * self.bound.abs() + 1e-13 * self.scale
+    }
+
+    pub fn holds(&self) -> bool {
+        self.observed <= self.bound + self.slack()
+    }
+
+    /// Above 1 exactly when the inequality fails, for a bound that is not negative.
+    pub fn tightness(&self) -> f64 {
+        self.observed / (self.bound + self.slack()).max(f64::MIN_POSITIVE)
+    }
+
+    /// Keeps the tighter of the two.
+    pub fn keep_tightest(self, kept: &mut Option<Self>) {
+        if kept.is_none_or(|kept| self.tightness() > kept.tightness()) {
+            *kept = Some(self);
+        }
+    }
+}
+
+/// Why a statement does not apply.
+#[derive(Debug, Clone)]
+pub(super) struct Unmet(pub String);
+
+impl From<Error> for Unmet {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Unsupported { reason, .. } => Self(reason),
+            other => Self(other.to_string()),
+        }
+    }
+}
+
+impl From<&Unmet> for Unmet {
+    fn from(unmet: &Unmet) -> Self {
+        unmet.clone()
+    }
+}
+
+impl From<&str> for Unmet {
+    fn from(reason: &str) -> Self {
+        Self(reason.into())
+    }
+}
+
+pub(super) type Verdict<T = Sides> = Result<T, Unmet>;
+
+pub(super) fn need(met: bool, reason: &str) -> Verdict<()> {
+    if met { Ok(()) } else { Err(reason.into()) }
+}
+
+/// An audit's findings.
+#[derive(Debug, Clone, PartialEq)]
+pub struct AuditReport {
+    pub(super) checks: Vec<Check>,
+    pub(super) gamma: Option<f64>,
+}
+
+impl AuditReport {
+    /// Every row: the lemmas and theorems, and then the bounds for practice.
+    pub fn checks(&self) -> &[Check] {
+        &self.checks
+    }
+
+    /// The rows of one statement, in one form.
+    pub fn rows<'a>(&'a self, name: &'a str, form: Form) -> impl Iterator<Item = &'a Check> {
+        self.checks.iter().filter(move |check| check.name == name && check.form == form)
+    }
+
+    /// The corrected statements that fail. There should never be one.
+    pub fn violations(&self) -> impl Iterator<Item = &Check> {
+        self.checks
+            .iter()
+            .filter(|check| check.form == Form::Corrected && check.holds == Some(false))
+    }
+
+    /// The mixing constant Γ that was used.
+    pub fn mixing_constant(&self) -> Option<f64> {
+        self.gamma
+    }
+
+    pub(super) fn add(
+        &mut self,
+        (name, variant): (&'static str, &'static str),
+        form: Form,
+        block: Option<Variable>,
+        verdict: Verdict,
+    ) {
+        let verdict = verdict.and_then(|sides| {
+            let is_finite =
+                [sides.observed, sides.bound, sides.scale].iter().all(|side| side.is_finite());
+            need(is_finite, "its numbers overflow").map(|()| sides)
+        });
+        let sides = verdict.as_ref().ok();
+        self.checks.push(Check {
+            name,
+            variant,
+            form,
+            block,
+            observed: sides.map(|sides| sides.observed),
+            bound: sides.map(|sides| sides.bound),
+            holds: sides.map(Sides::holds),
+            reason: verdict.err().map(|unmet| unmet.0),
+        });
+    }
+}

@@ -1,0 +1,123 @@
+//! Holding a run against every statement.
+
+mod check;
+mod network;
+mod practice;
+mod stacked;
+mod statements;
+mod tally;
+
+use std::fmt;
+use std::ops::ControlFlow;
+
+pub use check::{AuditReport, Check, Form, Variable};
+
+use super::{ByContraction, ByProjection};
+use crate::error::{Error, Result, require};
+use crate::solver::{Method, Observer, Solver};
+use check::{Verdict, need};
+use network::NetworkFacts;
+use statements::Run;
+use tally::Tally;
+
+/// An observer that gathers what the statements need, in memory that does not grow with the rounds.
+/// It makes a round some tens of times slower; a run without one pays nothing.
+///
+/// ```
+/// # use dpeval::nalgebra::{DMatrix, DVector};
+/// use dpeval::bounds::{Audit, Form};
+/// use dpeval::{Solver, Stop};
+/// # let one = vec![DMatrix::identity(1, 1)];
+/// # let b = [1.0, 2.0, 6.0].map(|b| DVector::from_element(1, b)).to_vec();
+/// # let problem = dpeval::Problem::from_matrices(one.clone(), b, one, 1.0)?;
+/// # let network = dpeval::network::Graph::directed_ring(3)?;
+///
+/// let mut solver = Solver::builder(&problem, &network).build()?;
+/// let mut audit = Audit::new(&mut solver)?;
+/// solver.run_with(Stop::after(1000), &mut [&mut audit])?;
+/// let report = audit.report(&solver);
+/// assert_eq!(report.violations().count(), 0);
+/// assert!(report.rows("theorem-3", Form::Corrected).all(|row| row.holds == Some(true)));
+/// # Ok::<(), dpeval::Error>(())
+/// ```
+pub struct Audit<'a> {
+    gathered: Verdict<(Tally<'a>, NetworkFacts<'a>)>,
+    contraction: Verdict<ByContraction>,
+    projection: Verdict<ByProjection>,
+}
+
+impl<'a> Audit<'a> {
+    /// Starts the audit of `solver`. It must then observe every round of that solver. A run that
+    /// breaks a hypothesis is no error: the report says which statements do not apply, and why.
+    ///
+    /// # Errors
+    /// If the solver has already run, or is spread over MPI ranks.
+    pub fn new(solver: &mut Solver<'a>) -> Result<Self> {
+        require(solver.rounds() == 0, "the number of rounds before an audit", solver.rounds(), 0)?;
+        if solver.block().ranks().is_some() {
+            return Err(Error::unsupported(
+                "an audit across MPI ranks",
+                "one process gives the same run",
+            ));
+        }
+        let facts = solver.facts();
+        let gathered = match (solver.method(), solver.sigma(), solver.last_omega()) {
+            (Method::PrimalDual, Some(sigma), Some(omega)) => {
+                solver.record_rounds();
+                let tally =
+                    Tally::new(facts.objective, facts.noise > 0.0, [solver.last_theta(), omega]);
+                NetworkFacts::new(facts.network, solver.diagnosis(), sigma)
+                    .map(|network| (tally, network))
+            }
+            _ => Err("it is proved for the primal-dual method alone".into()),
+        };
+        let contraction = ByContraction::of(solver).map_err(Into::into);
+        Ok(Self { gathered, contraction, projection: ByProjection::of(solver).map_err(Into::into) })
+    }
+
+    /// The findings for the rounds so far. The run can go on afterwards.
+    pub fn report(&self, solver: &Solver<'a>) -> AuditReport {
+        let run = || -> Verdict<Run<'_>> {
+            let (tally, network) = self.gathered.as_ref()?;
+            need(tally.rounds == solver.rounds(), MISSED)?;
+            need(tally.rounds > 0, "no round was played")?;
+            need(tally.blocks.iter().all(tally::Block::is_finite), "the run overflowed")?;
+            Run::new(solver, tally, network, &self.projection)
+        };
+        let run = run();
+        let gamma = run.as_ref().ok().map(Run::gamma);
+        let mut report = AuditReport { checks: Vec::new(), gamma };
+        statements::add_rows(&mut report, &run);
+        practice::add_rows(&mut report, solver, &run, &self.contraction);
+        report
+    }
+
+    fn gather(&mut self, solver: &Solver<'_>) -> Verdict<()> {
+        let Ok((tally, network)) = &mut self.gathered else { return Ok(()) };
+        let first = &tally.blocks[0].first;
+        let is_ours =
+            (first.agents(), first.dimension()) == (solver.block().len(), solver.facts().dimension);
+        let round =
+            solver.last_round().filter(|_| is_ours && solver.method() == Method::PrimalDual);
+        need(solver.rounds() == tally.rounds + 1, MISSED)?;
+        tally.add(&round.ok_or(MISSED)?);
+        network.cover(solver.rounds())
+    }
+}
+
+const MISSED: &str = "the audit did not see every round of this solver";
+
+impl Observer for Audit<'_> {
+    fn observe(&mut self, solver: &Solver<'_>) -> ControlFlow<()> {
+        if let Err(unmet) = self.gather(solver) {
+            self.gathered = Err(unmet);
+        }
+        ControlFlow::Continue(())
+    }
+}
+
+impl fmt::Debug for Audit<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Audit").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,7 @@
+//! The bounds, against real runs, worked values and counterexamples.
+
+mod audits;
+#[path = "../library/common.rs"]
+#[allow(dead_code, reason = "the library's tests use the rest")]
+mod common;
+mod trajectories;
