@@ -2,6 +2,7 @@
 
 mod block;
 pub mod bounds;
+pub mod envs;
 mod error;
 pub mod experience;
 pub mod features;

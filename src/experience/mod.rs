@@ -4,10 +4,12 @@
 //! agent has seen what.
 
 mod log;
+mod source;
 mod team;
 mod transition;
 
 pub use log::Transitions;
+pub use source::Source;
 pub use team::Experience;
 pub(crate) use team::Rewards;
 pub use transition::{Ending, Transition};

@@ -17,12 +17,13 @@
 //! ```
 
 mod log;
-pub(crate) mod model;
+mod model;
 mod names;
 mod network;
 mod table;
 
 pub use crate::output::{csv_text, write_whole};
 pub use log::{Log, read_log, read_logs};
+pub use model::read_model;
 pub use names::agent_names;
 pub use network::{NetworkReader, Recorded};

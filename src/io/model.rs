@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use super::table::{Kind, Table};
-use crate::error::Result;
+use crate::envs::{FiniteMdp, MdpEntry};
+use crate::error::{Error, Result};
 use crate::limits;
 
 const COLUMNS: [&str; 6] = ["state", "action", "probability", "next_state", "reward", "terminated"];
@@ -13,19 +14,25 @@ const MODEL: Kind = Kind {
     needs: "state, action, probability, next_state, reward and terminated",
 };
 
-/// One outcome of an action.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) struct ModelRow {
-    pub state: usize,
-    pub action: usize,
-    pub probability: f64,
-    pub next_state: usize,
-    pub reward: f64,
-    pub terminated: bool,
+/// Reads a finite MDP from a table with the columns `state`, `action`, `probability`, `next_state`,
+/// `reward` and `terminated`. Repeated rows add up.
+///
+/// # Errors
+/// If the file cannot be read, a cell is broken, or [`FiniteMdp::new`] refuses the table. The error
+/// names the file, and the line and column where one is to blame.
+pub fn read_model(path: impl AsRef<Path>) -> Result<FiniteMdp> {
+    let path = path.as_ref();
+    let in_file = |error: Error| Error::File {
+        path: path.to_owned(),
+        line: None,
+        column: None,
+        cause: error.to_string(),
+    };
+    FiniteMdp::new(read_model_rows(path)?).map_err(in_file)
 }
 
 /// The rows in the file's order. Whether their probabilities add up is for the caller to check.
-pub(crate) fn read_model_rows(path: impl AsRef<Path>) -> Result<Vec<ModelRow>> {
+fn read_model_rows(path: impl AsRef<Path>) -> Result<Vec<MdpEntry>> {
     let mut table = Table::open(path.as_ref(), &MODEL)?;
     let mut columns = [0; COLUMNS.len()];
     for (column, name) in columns.iter_mut().zip(COLUMNS) {
@@ -35,7 +42,7 @@ pub(crate) fn read_model_rows(path: impl AsRef<Path>) -> Result<Vec<ModelRow>> {
     let mut rows = Vec::new();
     while table.advance()? {
         table.within("the table's count of numbers", 6 * (rows.len() + 1), limits::NUMBERS)?;
-        rows.push(ModelRow {
+        rows.push(MdpEntry {
             state: index(&table, state)?,
             action: index(&table, action)?,
             probability: table.fraction(probability)?,
@@ -60,7 +67,7 @@ fn index(table: &Table, column: usize) -> Result<usize> {
 mod tests {
     use super::*;
 
-    fn read(name: &str, text: &str) -> Result<Vec<ModelRow>> {
+    fn read(name: &str, text: &str) -> Result<Vec<MdpEntry>> {
         let path = std::env::temp_dir().join(format!("dpeval-{}-{name}", std::process::id()));
         std::fs::write(&path, text).unwrap();
         let rows = read_model_rows(&path);
@@ -83,7 +90,7 @@ mod tests {
             "Reward;Next State;State;Action;Probability;Terminated\r\n-1,5;3,0;2;1;0,25;TRUE";
         let (probability, reward) = (0.25, -1.5);
         let row =
-            ModelRow { state: 2, action: 1, probability, next_state: 3, reward, terminated: true };
+            MdpEntry { state: 2, action: 1, probability, next_state: 3, reward, terminated: true };
         assert_eq!(read("sheet", text).unwrap(), [row]);
     }
 

@@ -4,13 +4,12 @@ use std::fmt;
 
 use super::average::Average;
 use super::method::Method;
-use super::plan::Weights;
 use super::schedule::{Schedule, Step, Steps};
+use super::settings::{Settings, Start};
 use super::setup::Task;
 use super::wiring::Loss;
 use super::{Agent, Solver};
-use crate::error::{Result, non_negative};
-use crate::kernel::Isa;
+use crate::error::Result;
 use crate::network::Sequence;
 use crate::problem::Estimates;
 
@@ -24,63 +23,6 @@ pub struct Builder<'a, T> {
     pub(super) number: usize,
     pub(super) settings: Settings<'a>,
     product: std::marker::PhantomData<fn() -> T>,
-}
-
-pub(super) enum Start {
-    Common(Vec<f64>),
-    Each(Estimates),
-}
-
-#[derive(Default)]
-pub(super) struct Settings<'a> {
-    pub method: Method,
-    pub sigma: Option<f64>,
-    pub steps: Option<Steps<'a>>,
-    pub average: Option<Average>,
-    pub noise: f64,
-    pub seed: u64,
-    pub radii: Option<[f64; 2]>,
-    /// Of θ and of ω.
-    pub start: [Option<Start>; 2],
-    pub portable: bool,
-    pub threads: Option<usize>,
-    pub loss: Loss,
-}
-
-impl Settings<'_> {
-    pub fn average(&self) -> Average {
-        self.average.unwrap_or(Average::Uniform)
-    }
-
-    pub fn isa(&self) -> Isa {
-        if self.portable { Isa::PORTABLE } else { Isa::best() }
-    }
-
-    pub fn check(&mut self) -> Result<()> {
-        self.loss = self.loss.checked()?;
-        non_negative("the noise", self.noise)?;
-        self.average().check()?;
-        self.steps.as_ref().and_then(Steps::rule).map_or(Ok(()), |rule| rule.check())
-    }
-
-    pub fn advice_on_divergence(&self) -> &'static str {
-        "the run diverged, so its output is not to be used. What helps: a smaller step, or a smaller sigma"
-    }
-
-    pub fn remedies(&self, ridge: bool) -> String {
-        format!("more rounds{}", if ridge { "" } else { ", or a ridge" })
-    }
-
-    /// How the method will use a network. `balanced` is the verdict on it, and `sigma` checks or
-    /// chooses the gain.
-    pub fn weights(
-        &self,
-        balanced: Result<()>,
-        sigma: impl FnOnce() -> Result<f64>,
-    ) -> Result<Weights> {
-        balanced?;
-        sigma().map(Weights::Laplacian)
-    }
 }
 
 impl<T> fmt::Debug for Builder<'_, T> {
@@ -111,7 +53,8 @@ impl<'a, T> Builder<'a, T> {
     }
 
     /// The mixing gain σ in P = I − σL; by default the network's
-    /// [`default_sigma`](crate::network::Diagnosis::default_sigma).
+    /// [`default_sigma`](crate::network::Diagnosis::default_sigma). Push-sum and ADMM use neither σ
+    /// nor the edges' weights.
     pub fn sigma(self, sigma: f64) -> Self {
         self.with(|settings| settings.sigma = Some(sigma))
     }
@@ -127,7 +70,8 @@ impl<'a, T> Builder<'a, T> {
         self.with(|settings| settings.steps = Some(Steps::Own(Box::new(schedule))))
     }
 
-    /// How iterates become the output; by default the uniform average.
+    /// How iterates become the output; by default the uniform average for `primal-dual` and `td`, and
+    /// the last iterate for the others.
     pub fn average(self, average: Average) -> Self {
         self.with(|settings| settings.average = Some(average))
     }
@@ -161,6 +105,12 @@ impl<'a, T> Builder<'a, T> {
     /// Each agent's own first ω; by default zero.
     pub fn start_omega(self, omega: Estimates) -> Self {
         self.with(|settings| settings.start[1] = Some(Start::Each(omega)))
+    }
+
+    /// The penalty c and the proximal weight μ of [`Method::Admm`]. By default they are the paper's,
+    /// 1.5 and 7.5, with μ raised to the gradient's Lipschitz constant if that is larger.
+    pub fn penalties(self, c: f64, mu: f64) -> Self {
+        self.with(|settings| settings.penalties = Some([c, mu]))
     }
 
     /// Uses the portable loops even where the processor has wider instructions. The results agree

@@ -3,10 +3,11 @@
 use std::fmt;
 
 use super::average::Average;
-use super::builder::{Builder, Settings};
+use super::builder::Builder;
 use super::engine::{Engine, Reading};
 use super::method::Method;
 use super::schedule::Step;
+use super::settings::Settings;
 use super::setup::{Setup, Task};
 use super::watch::Watch;
 use super::wiring::Wiring;
@@ -74,6 +75,9 @@ impl<'a> Solver<'a> {
         same_size("the network's number of nodes, one an agent,", block.team(), network.agents())?;
         let diagnosis = Diagnosis::of(network)?;
         diagnosis.require_connected()?;
+        if settings.method == Method::Admm {
+            super::admm::check_network(network)?;
+        }
         let weights = settings.weights(diagnosis.require_balanced(), || {
             let sigma = settings.sigma.unwrap_or(diagnosis.default_sigma());
             diagnosis.require_sigma(sigma).map(|()| sigma)

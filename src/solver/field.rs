@@ -1,8 +1,10 @@
 //! The direction against which an agent steps.
 
+use nalgebra::DMatrix;
+
 use super::setup::Layout;
 use crate::block::larger;
-use crate::kernel::{Isa, Product, Rows, Saddles, padded};
+use crate::kernel::{Buffer, Isa, Product, Rows, Saddles, padded};
 use crate::problem::{Objective, Problem};
 use crate::vector::norm;
 
@@ -20,6 +22,11 @@ pub(super) enum Field<'a> {
         b: &'a [f64],
     },
     Custom(&'a dyn Objective),
+    /// M_iθ − b_i, on rows of θ alone. There is one matrix an agent, or one for all.
+    Linear {
+        matrices: Vec<Product>,
+        b: Buffer,
+    },
 }
 
 impl<'a> Field<'a> {
@@ -38,6 +45,12 @@ impl<'a> Field<'a> {
         Self::Shared { to_theta, to_omega, rho, b }
     }
 
+    pub fn linear(matrices: &[DMatrix<f64>], b: Buffer) -> Self {
+        let pack =
+            |m: &DMatrix<f64>| Product::new(m.ncols(), m.nrows(), |k, column| m[(column, k)]);
+        Self::Linear { matrices: matrices.iter().map(pack).collect(), b }
+    }
+
     /// Writes the field of the agents from `first` on, whose rows begin `z`, into `out`.
     #[inline]
     pub fn write(&self, isa: Isa, layout: Layout, first: usize, z: &[f64], out: &mut [f64]) {
@@ -51,6 +64,19 @@ impl<'a> Field<'a> {
                 to_omega.apply(isa, both, (1.0, b), &mut out[half..]);
             }
             Self::Own { saddles, b } => saddles.apply(isa, first, z, &b[first * half..], out),
+            Self::Linear { matrices, b } => {
+                let together = if matrices.len() == 1 { out.len() } else { stride };
+                for (k, out) in out.chunks_mut(together).enumerate() {
+                    let (x, b) = (&z[k * stride..], &b[(first + k) * stride..]);
+                    let matrix = &matrices[(first + k) % matrices.len()];
+                    matrix.apply(
+                        isa,
+                        Rows { numbers: x, stride },
+                        (-1.0, Rows { numbers: b, stride }),
+                        out,
+                    );
+                }
+            }
             Self::Custom(objective) => {
                 for (k, (z, out)) in z.chunks(stride).zip(out.chunks_mut(stride)).enumerate() {
                     out.fill(0.0);

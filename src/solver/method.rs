@@ -14,15 +14,19 @@ pub enum Method {
     /// running average. It needs balanced graphs and no loss.
     #[default]
     PrimalDual,
+    /// Inexact consensus ADMM, the paper's baseline. It needs shared states, one fixed undirected
+    /// graph and no loss, and it inverts C.
+    Admm,
 }
 
 impl Method {
-    const ALL: [Self; 1] = [Self::PrimalDual];
+    const ALL: [Self; 2] = [Self::PrimalDual, Self::Admm];
 
     /// The name that [`FromStr`] and the command take.
     pub fn name(self) -> &'static str {
         match self {
             Self::PrimalDual => "primal-dual",
+            Self::Admm => "admm",
         }
     }
 }

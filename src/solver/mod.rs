@@ -4,6 +4,7 @@
 //! [`run`](Solver::run) is a loop around it. [`Agent`] is one member of a team, for a transport of
 //! your own. Both are set up by a [`Builder`], and run the same code.
 
+mod admm;
 mod agent;
 mod average;
 mod builder;
@@ -21,6 +22,7 @@ mod plan;
 mod primal_dual;
 mod run;
 mod schedule;
+mod settings;
 mod setup;
 mod watch;
 mod wiring;

@@ -112,7 +112,7 @@ fn warning(
     tolerance: Option<f64>,
 ) -> Option<String> {
     if status == Status::Diverged {
-        return Some(solver.settings.advice_on_divergence().to_owned());
+        return Some(solver.settings.advice_on_divergence());
     }
     let finding = match (measures.error, measures.residual) {
         (Some(error), _) => {

@@ -1,13 +1,14 @@
 //! What every method is built from.
 
+use super::admm::Admm;
 use super::average::{Average, Averager};
-use super::builder::{Settings, Start};
 use super::engine::{Engine, Reading, Shape};
 use super::method::Method;
 use super::noise::Noise;
 use super::plan::Weights;
 use super::primal_dual;
 use super::schedule::Steps;
+use super::settings::{Settings, Start};
 use crate::block::{Block, larger};
 use crate::error::{Error, Result, all_finite, require, same_size};
 use crate::kernel::{Buffer, Isa, padded};
@@ -65,8 +66,14 @@ pub(super) struct Setup<'s, 'a> {
 
 impl<'a> Setup<'_, 'a> {
     pub fn engine(&mut self, task: Task<'a>) -> Result<Box<dyn Engine<'a> + 'a>> {
-        Ok(match self.settings.method {
-            Method::PrimalDual => Box::new(primal_dual::engine(self, task)?),
+        Ok(match (self.settings.method, task) {
+            (Method::PrimalDual, task) => Box::new(primal_dual::engine(self, task)?),
+            (Method::Admm, Task::Problem(problem)) => Box::new(Admm::new(self, problem)?),
+            (_, Task::Objective(_)) => {
+                return Err(self
+                    .settings
+                    .refusal("an objective of your own", &[Method::PrimalDual]));
+            }
         })
     }
 

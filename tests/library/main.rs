@@ -1,7 +1,9 @@
 //! The library, through its public API.
 
+mod admm;
 mod agents;
 mod common;
+mod envs;
 mod features;
 mod networks;
 mod primal_dual;

@@ -62,13 +62,13 @@ pub struct RunArgs {
     #[command(flatten, next_help_heading = "Network")]
     pub links: LinkArgs,
 
-    /// primal-dual
+    /// primal-dual, tracking, statistics, admm or td
     #[arg(long, value_name = "NAME", default_value = "primal-dual", help_heading = "Method")]
     pub method: Method,
     /// auto, sqrt:EPS, const:EPS,delta=D or fixed:ETA
     #[arg(long, value_name = "RULE", default_value = "auto", help_heading = "Method")]
     pub step: String,
-    /// uniform, tail, poly:K or last [default: uniform]
+    /// uniform, tail, poly:K or last [default: uniform for primal-dual and td, else last]
     #[arg(long, value_name = "KIND", help_heading = "Method")]
     pub average: Option<String>,
     /// Every agent's first theta [default: zero]

@@ -1,0 +1,161 @@
+//! A finite MDP, from its table of transitions.
+
+use std::sync::Arc;
+
+use super::policy::{check_distribution, draw};
+use super::{Environment, check_action};
+use crate::error::{Result, finite, not_empty, require, same_size};
+use crate::experience::Ending;
+use crate::limits;
+use crate::random::Rng;
+
+/// One possible outcome of an action: a row of an MDP's table.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct MdpEntry {
+    /// The state in which the action is taken.
+    pub state: usize,
+    /// The action.
+    pub action: usize,
+    /// The chance of this outcome. Repeated rows add up.
+    pub probability: f64,
+    /// The state that follows.
+    pub next_state: usize,
+    /// The reward.
+    pub reward: f64,
+    /// Whether the episode terminates.
+    pub terminated: bool,
+}
+
+/// A finite MDP. It gives true values and exact statistics, and as an [`Environment`] it is sampled.
+/// The observation is the state's number. A clone shares the table.
+///
+/// ```
+/// use dpeval::envs::{FiniteMdp, MdpEntry, Uniform};
+///
+/// let stay = MdpEntry { state: 0, action: 0, probability: 1.0, next_state: 0, reward: 1.0, terminated: false };
+/// assert_eq!(FiniteMdp::new([stay])?.values(&Uniform, 0.5)?, [2.0]);
+/// # Ok::<(), dpeval::Error>(())
+/// ```
+#[derive(Debug, Clone, PartialEq)]
+pub struct FiniteMdp {
+    /// By state, and then by action.
+    entries: Arc<[MdpEntry]>,
+    start: Arc<[f64]>,
+    actions: usize,
+    state: [f64; 1],
+}
+
+impl FiniteMdp {
+    /// The MDP with this table. Episodes start in any state that has a row, with equal chance.
+    ///
+    /// # Errors
+    /// If the table is empty, a state or action is past [`limits::STATES`], a reward is not finite,
+    /// an action's probabilities do not add up to 1, or an episode goes on in a state without a row.
+    pub fn new(entries: impl IntoIterator<Item = MdpEntry>) -> Result<Self> {
+        let mut entries: Vec<_> = entries.into_iter().collect();
+        not_empty("the MDP's table", entries.len())?;
+        entries.sort_by_key(|entry| (entry.state, entry.action));
+        let count = |name, number: fn(&MdpEntry) -> usize| {
+            limits::within(
+                name,
+                &[entries.iter().map(number).max().unwrap_or(0).saturating_add(1)],
+                limits::STATES,
+            )
+        };
+        let states = count("the number of states", |entry| entry.state.max(entry.next_state))?;
+        let actions = count("the number of actions", |entry| entry.action)?;
+        limits::within("states × actions", &[states, actions], limits::NUMBERS)?;
+        let mut start = vec![0.0; states];
+        for outcomes in entries.chunk_by_mut(|a, b| (a.state, a.action) == (b.state, b.action)) {
+            let MdpEntry { state, action, .. } = outcomes[0];
+            let chances: Vec<f64> = outcomes.iter().map(|entry| entry.probability).collect();
+            check_distribution(format_args!("action {action} in state {state}"), &chances)?;
+            for entry in outcomes {
+                finite(format_args!("a reward of action {action} in state {state}"), entry.reward)?;
+                entry.probability /= chances.iter().sum::<f64>();
+            }
+            start[state] = 1.0;
+        }
+        entries.retain(|entry| entry.probability > 0.0);
+        for MdpEntry { state, next_state, .. } in entries.iter().filter(|entry| !entry.terminated) {
+            let name = format_args!("the state after state {state}");
+            require(
+                start[*next_state] > 0.0,
+                name,
+                next_state,
+                "one that has a row, or the step must terminate",
+            )?;
+        }
+        let live: f64 = start.iter().sum();
+        let (start, state) =
+            (start.iter().map(|one| one / live).collect(), [entries[0].state as f64]);
+        Ok(Self { entries: entries.into(), start, actions, state })
+    }
+
+    /// Sets the chance that an episode starts in each state.
+    ///
+    /// # Errors
+    /// If that is not a distribution over the states that have a row.
+    pub fn with_start(self, distribution: &[f64]) -> Result<Self> {
+        self.check_distribution(distribution)?;
+        Ok(Self { start: distribution.into(), ..self })
+    }
+
+    /// The number of states.
+    pub fn states(&self) -> usize {
+        self.start.len()
+    }
+
+    pub(super) fn start(&self) -> &[f64] {
+        &self.start
+    }
+
+    pub(super) fn entries_of(&self, state: usize) -> &[MdpEntry] {
+        let rest = &self.entries[self.entries.partition_point(|entry| entry.state < state)..];
+        &rest[..rest.partition_point(|entry| entry.state == state)]
+    }
+
+    pub(super) fn outcomes(&self, state: usize, action: usize) -> Result<&[MdpEntry]> {
+        let rest = self.entries_of(state);
+        let rest = &rest[rest.partition_point(|entry| entry.action < action)..];
+        let outcomes = &rest[..rest.partition_point(|entry| entry.action == action)];
+        let name = format_args!("the action in state {state}");
+        require(!outcomes.is_empty(), name, action, "one that the table lists").map(|()| outcomes)
+    }
+
+    pub(super) fn check_distribution(&self, distribution: &[f64]) -> Result<()> {
+        same_size("the length of the distribution of states", self.states(), distribution.len())?;
+        check_distribution("the distribution of states", distribution)?;
+        distribution.iter().enumerate().try_for_each(|(state, &chance)| {
+            let valid = chance == 0.0 || !self.entries_of(state).is_empty();
+            require(
+                valid,
+                format_args!("the chance of state {state}"),
+                chance,
+                "0, since it has no row",
+            )
+        })
+    }
+}
+
+impl Environment for FiniteMdp {
+    fn actions(&self) -> usize {
+        self.actions
+    }
+
+    fn reset(&mut self, rng: &mut Rng) {
+        self.state = [draw(self.start.iter().copied(), rng) as f64];
+    }
+
+    fn observation(&self) -> &[f64] {
+        &self.state
+    }
+
+    fn step(&mut self, action: usize, rng: &mut Rng) -> Result<(f64, Ending)> {
+        check_action(action, self.actions)?;
+        let outcomes = self.outcomes(self.state[0] as usize, action)?;
+        let entry = outcomes[draw(outcomes.iter().map(|entry| entry.probability), rng)];
+        self.state = [entry.next_state as f64];
+        Ok((entry.reward, Ending::from_flags(entry.terminated, false)))
+    }
+}

@@ -1,0 +1,51 @@
+//! Environments and policies, to make transitions from.
+//!
+//! ```
+//! use dpeval::envs::{MountainCar, Rollout, Uniform};
+//!
+//! let log = Rollout::new(MountainCar::new(), &Uniform).collect(500, 7)?;
+//! assert_eq!((log.len(), log.inputs()), (500, 2));
+//! # Ok::<(), dpeval::Error>(())
+//! ```
+
+mod chain;
+mod grid;
+mod mdp;
+mod mountain_car;
+mod policy;
+mod rollout;
+mod sarsa;
+
+pub use grid::GridRobot;
+pub use mdp::{FiniteMdp, MdpEntry};
+pub use mountain_car::MountainCar;
+pub use policy::{Policy, TabularPolicy, Uniform};
+pub use rollout::Rollout;
+pub use sarsa::{EpsilonGreedy, Sarsa};
+
+use crate::error::{Result, require};
+use crate::experience::Ending;
+use crate::random::Rng;
+
+/// A world with finitely many actions. Implement it for a world of your own. For continuous actions,
+/// implement [`Source`](crate::experience::Source) instead.
+pub trait Environment: Send {
+    /// The number of actions, which are `0..actions`.
+    fn actions(&self) -> usize;
+
+    /// Starts an episode.
+    fn reset(&mut self, rng: &mut Rng);
+
+    /// The present state. Its length must not change.
+    fn observation(&self) -> &[f64];
+
+    /// Takes an action, and returns the reward and how the step ended.
+    ///
+    /// # Errors
+    /// If the action is not possible.
+    fn step(&mut self, action: usize, rng: &mut Rng) -> Result<(f64, Ending)>;
+}
+
+fn check_action(action: usize, actions: usize) -> Result<()> {
+    require(action < actions, "the action", action, format_args!("below {actions}"))
+}

@@ -1,0 +1,15 @@
+//! Transitions that are made on demand.
+
+use super::Transition;
+use crate::error::Result;
+use crate::random::Rng;
+
+/// One agent's endless supply of transitions, in the order in which they happen.
+/// [`Rollout`](crate::envs::Rollout) is one.
+pub trait Source: Send {
+    /// The next transition. Draw any randomness from `rng`, so that the seed decides the run.
+    ///
+    /// # Errors
+    /// If there is none to be had.
+    fn next_transition(&mut self, rng: &mut Rng) -> Result<Transition<'_>>;
+}
