@@ -9,6 +9,7 @@
 //! ```
 
 mod chain;
+mod classic;
 mod grid;
 mod mdp;
 mod mountain_car;
@@ -16,6 +17,7 @@ mod policy;
 mod rollout;
 mod sarsa;
 
+pub use classic::Classic;
 pub use grid::GridRobot;
 pub use mdp::{FiniteMdp, MdpEntry};
 pub use mountain_car::MountainCar;

@@ -6,6 +6,7 @@
 
 mod encoder;
 mod fourier;
+mod lookup;
 mod plain;
 mod rbf;
 mod scaling;
@@ -14,6 +15,7 @@ mod tiles;
 
 pub(crate) use encoder::{Encoder, Entries};
 pub use fourier::Fourier;
+pub use lookup::Lookup;
 pub use plain::{Columns, Tabular};
 pub use rbf::Rbf;
 pub use spec::FeatureSpec;

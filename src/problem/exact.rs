@@ -107,6 +107,10 @@ impl Exact {
         self.worst(theta, Self::error_of)
     }
 
+    pub(super) fn whitening(&self) -> &Whitening {
+        &self.whitening
+    }
+
     fn worst(&self, theta: &Estimates, error: fn(&Self, &[f64]) -> f64) -> Result<f64> {
         same_size("the length of an estimate", self.theta.len(), theta.dimension())?;
         Ok(theta.iter().map(|theta| error(self, theta)).fold(0.0, larger))

@@ -10,6 +10,7 @@
 //! that θ* minimises the regularised mean squared projected Bellman error (MSPBE),
 //! ½‖Āθ − b̄‖² in the norm of C̄⁺, plus ½ρ‖θ‖².
 
+mod batches;
 mod builder;
 mod estimates;
 mod exact;
@@ -17,15 +18,19 @@ mod least_squares;
 mod moments;
 mod norms;
 mod objective;
+mod replay;
 mod sample;
 mod statistics;
+mod stream;
 mod whitening;
 
+pub(crate) use batches::{Batch, SampledField};
 pub use builder::{ProblemBuilder, Weighting};
 pub use estimates::Estimates;
 pub use exact::Exact;
 pub(crate) use least_squares::minimise;
-pub(crate) use norms::{field_norm, matrix_norm};
+pub(crate) use norms::{field_matrix, field_norm, matrix_norm};
 pub use objective::Objective;
 pub use statistics::Problem;
+pub use stream::Stream;
 pub(crate) use whitening::Whitening;

@@ -1,4 +1,4 @@
-//! Estimates of spectral norms, for the automatic steps.
+//! The field's matrix, and estimates of spectral norms for the automatic steps.
 
 use nalgebra::{DMatrix, DVector};
 
@@ -41,4 +41,17 @@ fn symmetric_norm(n: usize, mut apply: impl FnMut(&DVector<f64>, &mut DVector<f6
         x.axpy(1.0 / size, &image, 0.0);
     }
     size
+}
+
+/// H = [[ρI, Aᵀ], [−A, C]], so that F(z) = Hz + (0, b).
+pub(crate) fn field_matrix(a: &DMatrix<f64>, c: &DMatrix<f64>, rho: f64) -> DMatrix<f64> {
+    let d = a.nrows();
+    DMatrix::from_fn(2 * d, 2 * d, |row, column| {
+        match (row.checked_sub(d), column.checked_sub(d)) {
+            (None, None) => rho * f64::from(row == column),
+            (None, Some(column)) => a[(column, row)],
+            (Some(row), None) => -a[(row, column)],
+            (Some(row), Some(column)) => c[(row, column)],
+        }
+    })
 }

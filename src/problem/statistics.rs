@@ -202,6 +202,22 @@ impl Problem {
         Ok(Exact::new(self, 0.0)?.value_error_of(self.exact()?.theta()))
     }
 
+    /// The mean squared projected Bellman error of `theta`: ‖Āθ − b̄‖² in the norm of C̄⁺, with neither
+    /// the factor ½ nor the ridge.
+    ///
+    /// # Errors
+    /// If `theta` has the wrong length, and as [`exact`](Self::exact).
+    pub fn mspbe(&self, theta: &[f64]) -> Result<f64> {
+        same_size("the length of theta", self.dimension(), theta.len())?;
+        let residual =
+            &self.means.0 * DMatrix::from_column_slice(theta.len(), 1, theta) - &self.means.1;
+        Ok(self
+            .exact()?
+            .whitening()
+            .apply(&DMatrix::from_column_slice(theta.len(), 1, residual.as_slice()))
+            .norm_squared())
+    }
+
     /// J − J*, with each J_i taken at its own agent's θ and ω. It can be zero far from the answer.
     ///
     /// # Errors

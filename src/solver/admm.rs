@@ -64,7 +64,7 @@ pub(super) fn check_network(network: &dyn Sequence) -> Result<()> {
 }
 
 impl<'a> Admm<'a> {
-    pub fn new(setup: &Setup<'_, 'a>, problem: &Problem) -> Result<Self> {
+    pub fn new(setup: &mut Setup<'_, 'a>, problem: &Problem) -> Result<Self> {
         setup.require_team("`admm`")?;
         if !problem.has_shared_states() && setup.block.team() > 1 {
             let reason = "the mean of the agents' own MSPBEs is then not the team's; the other methods are right";
@@ -85,10 +85,10 @@ impl<'a> Admm<'a> {
             );
         }
         // The linearised step needs μ of about the gradient's Lipschitz constant.
-        let [c, mu] = setup
+        let [c, mu] = *setup
             .settings
             .penalties
-            .unwrap_or_else(|| [PAPER[0], PAPER[1].max(matrix_norm(&hessian))]);
+            .get_or_insert_with(|| [PAPER[0], PAPER[1].max(matrix_norm(&hessian))]);
         positive("ADMM's c", c)?;
         positive("ADMM's mu", mu)?;
         let (field, noise, theta) =

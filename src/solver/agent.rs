@@ -81,7 +81,7 @@ impl<'a> Agent<'a> {
             d,
             weights,
             isa,
-            alone: true,
+            wiring: None,
         };
         let engine = setup.engine(task)?;
         Ok(Self {
@@ -123,7 +123,9 @@ impl<'a> Agent<'a> {
         Ok(messages)
     }
 
-    /// Ends the round, given all the messages sent to this agent in it, in any order.
+    /// Ends the round, given all the messages sent to this agent in it, in any order. Only a
+    /// [`lossy`](Builder::lossy) agent may miss one: under plain push-sum that cannot be noticed, and
+    /// moves the answer.
     ///
     /// # Errors
     /// If `send` has not been called; a message has the wrong round, size, listener or method, is

@@ -11,7 +11,7 @@ use super::wiring::Loss;
 use super::{Agent, Solver};
 use crate::error::Result;
 use crate::network::Sequence;
-use crate::problem::Estimates;
+use crate::problem::{Estimates, Problem};
 
 /// The settings of a [`Solver`] or of an [`Agent`]. `build` checks them, and refuses any that the
 /// method would have to ignore.
@@ -63,6 +63,18 @@ impl<'a, T> Builder<'a, T> {
     /// where Λ is the largest norm of an agent's matrix \[\[ρI, A_iᵀ\], \[−A_i, C_i\]\].
     pub fn step(self, step: Step) -> Self {
         self.with(|settings| settings.steps = Some(Steps::Rule(step)))
+    }
+
+    /// A constant step for ω alone, for [`Method::Tracking`]. The step rule is then that of θ.
+    pub fn dual_step(self, step: f64) -> Self {
+        self.with(|settings| settings.dual_step = Some(step))
+    }
+
+    /// Makes `tracking` or `statistics` take its form for unbalanced graphs. A solver does so by itself
+    /// if its diagnosis finds one; ask for it where an agent is alone, or a sequence turns unbalanced
+    /// only later.
+    pub fn push_sum(self) -> Self {
+        self.with(|settings| settings.push_sum = true)
     }
 
     /// A schedule of your own, in place of a step rule.
@@ -127,6 +139,22 @@ impl<'a> Builder<'a, Solver<'a>> {
         self.with(|settings| settings.threads = Some(threads))
     }
 
+    /// For an online run: how many transitions each agent takes in a round; by default 1.
+    pub fn batch(self, transitions: usize) -> Self {
+        self.with(|settings| settings.batch = Some(transitions))
+    }
+
+    /// For an online run: the problem whose exact solution errors and tolerances refer to, such as a
+    /// [`pooled`](crate::problem::ProblemBuilder::pooled) one. The method itself never sees it.
+    pub fn reference(self, problem: &'a Problem) -> Self {
+        self.with(|settings| settings.reference = Some(problem))
+    }
+
+    /// Loses messages, by the seed. Only [`Method::Statistics`] stays right, and the others refuse.
+    pub fn loss(self, loss: Loss) -> Self {
+        self.with(|settings| settings.loss = loss)
+    }
+
     /// Checks everything that can be checked before a round, and makes the solver.
     ///
     /// # Errors
@@ -139,6 +167,13 @@ impl<'a> Builder<'a, Solver<'a>> {
 }
 
 impl<'a> Builder<'a, Agent<'a>> {
+    /// Makes [`Method::Statistics`] exact although messages go missing. It needs no acknowledgements,
+    /// only that every link used delivers again sooner or later. `bound` is the same for all agents,
+    /// and at least the size of every entry of their A, b and C; keep it within a factor of 1,000.
+    pub fn lossy(self, bound: f64) -> Self {
+        self.with(|settings| settings.magnitude = Some(bound))
+    }
+
     /// Checks the settings, and makes the agent.
     ///
     /// # Errors

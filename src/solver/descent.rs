@@ -10,12 +10,15 @@ use super::setup::{Layout, Setup};
 use super::workers::pieces;
 use crate::error::{Result, positive, require};
 use crate::kernel::{Buffer, GROUP, Isa};
+use crate::problem::{Batch, Stream};
 use crate::vector::norm;
 
 pub(super) struct Descent<'a> {
     pub layout: Layout,
     isa: Isa,
-    field: Field<'a>,
+    pub field: Field<'a>,
+    /// Where a sampled field gets its transitions, and how many a round.
+    pub stream: Option<(Stream<'a>, usize)>,
     steps: Steps<'a>,
     /// The step of the round being played, or last played.
     pub step: f64,
@@ -27,8 +30,9 @@ pub(super) struct Descent<'a> {
     radii: Option<[f64; 2]>,
     /// The field last applied, noise included. It is empty unless an audit has asked for it.
     pub applied: Buffer,
+    /// The size of the field at zero and of the noise, and its sum over rounds with the steps.
     push: f64,
-    step_sum: f64,
+    pushed: f64,
 }
 
 impl<'a> Descent<'a> {
@@ -60,7 +64,8 @@ impl<'a> Descent<'a> {
             spare: Buffer::zeros(rows.len()),
             averager: Averager::new(setup.average(), rows.len()),
             applied: Buffer::default(),
-            step_sum: 0.0,
+            pushed: 0.0,
+            stream: None,
             layout,
             field,
             steps,
@@ -77,7 +82,14 @@ impl<'a> Engine<'a> for Descent<'a> {
     }
 
     fn prepare(&mut self, round: u64, _plan: &Plan) -> Result<()> {
-        self.step = self.steps.at(round)?;
+        let step = self.steps.at(round)?;
+        if let (Some((stream, size)), Field::Sampled { batches, .. }) =
+            (&mut self.stream, &mut self.field)
+        {
+            stream.fill(batches, *size)?;
+            self.push = self.field.push(self.isa, self.layout) + self.noise.size(self.layout);
+        }
+        self.step = step;
         Ok(())
     }
 
@@ -89,6 +101,7 @@ impl<'a> Engine<'a> for Descent<'a> {
         let Self { layout, isa, step, radii, .. } = *self;
         let (width, deviation) = (layout.width(), self.noise.deviation);
         let (field, rows) = (&self.field, &self.rows[..]);
+        let is_sparse = self.stream.is_some() && deviation == 0.0;
         let mix = round.plan.mix(width, rows, round.remote);
         let (weight, sum) = self.averager.admit(round.number).unwrap_or_default();
         let whole = Part {
@@ -101,12 +114,19 @@ impl<'a> Engine<'a> for Descent<'a> {
 
         // A few agents at a time, so that their field is still in the nearest cache when it is used.
         let update = |Part { first, next, sum, applied, streams }: Part<'_>| {
-            field.write(isa, layout, first, &rows[first * width..], next);
-            perturb(layout, deviation, streams, next);
-            if !applied.is_empty() {
-                applied.copy_from_slice(next);
+            let (z, sum) = (&rows[first * width..], (!sum.is_empty()).then_some((weight, sum)));
+            if is_sparse {
+                mix.apply(isa, first, None, sum, next);
+                field.add_samples(layout, first, -step, z, next);
+                field.write(isa, layout, first, z, applied);
+            } else {
+                field.write(isa, layout, first, z, next);
+                perturb(layout, deviation, streams, next);
+                if !applied.is_empty() {
+                    applied.copy_from_slice(next);
+                }
+                mix.apply(isa, first, Some(step), sum, next);
             }
-            mix.apply(isa, first, Some(step), (!sum.is_empty()).then_some((weight, sum)), next);
             if let Some(radii) = radii {
                 next.chunks_mut(layout.half())
                     .zip(radii.iter().cycle())
@@ -125,7 +145,10 @@ impl<'a> Engine<'a> for Descent<'a> {
             });
         }
         std::mem::swap(&mut self.rows, &mut self.spare);
-        self.step_sum += step;
+        self.pushed += step * self.push;
+        if let Field::Sampled { batches, .. } = &mut self.field {
+            batches.iter_mut().for_each(Batch::clear);
+        }
     }
 
     fn read(&self, agent: usize, what: Reading, out: &mut [f64]) {
@@ -133,7 +156,7 @@ impl<'a> Engine<'a> for Descent<'a> {
     }
 
     fn growth(&self) -> Option<Growth> {
-        Some(Growth { size: self.layout.largest(&self.rows), pushed: self.step_sum * self.push })
+        Some(Growth { size: self.layout.largest(&self.rows), pushed: self.pushed })
     }
 
     fn steps(&self) -> (Option<Step>, Option<f64>) {

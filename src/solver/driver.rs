@@ -82,17 +82,24 @@ impl<'a> Solver<'a> {
             let sigma = settings.sigma.unwrap_or(diagnosis.default_sigma());
             diagnosis.require_sigma(sigma).map(|()| sigma)
         })?;
-        let wiring = Wiring::new(
+        let mut wiring = Wiring::new(
             (network, &diagnosis),
             block.clone(),
             weights,
             (settings.loss, settings.seed),
         )?;
 
-        let (problem, objective, isa) = (task.problem(), task.objective(), settings.isa());
+        let (problem, objective, isa) = (task.judge(&settings)?, task.objective(), settings.isa());
         let first = block.agents().start;
-        let mut setup =
-            Setup { settings: &mut settings, block: &block, first, d, weights, isa, alone: false };
+        let mut setup = Setup {
+            settings: &mut settings,
+            block: &block,
+            first,
+            d,
+            weights,
+            isa,
+            wiring: Some(&mut wiring),
+        };
         let engine = block.agree(setup.engine(task))?;
         // Ranks already share the cores out.
         let threads = settings.threads.or(block.ranks().map(|_| 1));
@@ -190,6 +197,16 @@ impl<'a> Solver<'a> {
     /// own or a method without steps.
     pub fn step_rule(&self) -> Option<Step> {
         self.engine.steps().0
+    }
+
+    /// The step of ω, where `tracking` gives it one of its own.
+    pub fn dual_step(&self) -> Option<f64> {
+        self.engine.steps().1
+    }
+
+    /// The c and μ in use, if the method is `admm`.
+    pub fn penalties(&self) -> Option<(f64, f64)> {
+        self.settings.penalties.map(Into::into)
     }
 
     /// How iterates become the output.

@@ -5,7 +5,7 @@ use nalgebra::DMatrix;
 use super::setup::Layout;
 use crate::block::larger;
 use crate::kernel::{Buffer, Isa, Product, Rows, Saddles, padded};
-use crate::problem::{Objective, Problem};
+use crate::problem::{Batch, Objective, Problem, SampledField};
 use crate::vector::norm;
 
 /// F_i = (∇_θ J_i, −∇_ω J_i), packed for the kernels.
@@ -22,6 +22,11 @@ pub(super) enum Field<'a> {
         b: &'a [f64],
     },
     Custom(&'a dyn Objective),
+    /// From each agent's transitions of this round.
+    Sampled {
+        field: SampledField,
+        batches: Vec<Batch>,
+    },
     /// M_iθ − b_i, on rows of θ alone. There is one matrix an agent, or one for all.
     Linear {
         matrices: Vec<Product>,
@@ -77,6 +82,10 @@ impl<'a> Field<'a> {
                     );
                 }
             }
+            Self::Sampled { .. } => {
+                out.fill(0.0);
+                self.add_samples(layout, first, 1.0, z, out);
+            }
             Self::Custom(objective) => {
                 for (k, (z, out)) in z.chunks(stride).zip(out.chunks_mut(stride)).enumerate() {
                     out.fill(0.0);
@@ -94,10 +103,28 @@ impl<'a> Field<'a> {
         }
     }
 
-    /// max_i ‖F_i(0)‖.
+    /// Adds `factor` × a sampled field to `out`, touching only the entries that it has.
+    pub fn add_samples(
+        &self,
+        layout: Layout,
+        first: usize,
+        factor: f64,
+        z: &[f64],
+        out: &mut [f64],
+    ) {
+        let Self::Sampled { field, batches } = self else { return };
+        let rows = z.chunks(layout.width()).zip(out.chunks_mut(layout.width()));
+        rows.zip(&batches[first..])
+            .for_each(|((z, out), batch)| field.add(batch, factor, layout.half(), z, out));
+    }
+
+    /// max_i ‖F_i(0)‖. For a sampled field it is that of the batches now waiting.
     pub fn push(&self, isa: Isa, layout: Layout) -> f64 {
         if let Self::Shared { b, .. } | Self::Own { b, .. } = self {
             return b.chunks(layout.half()).map(norm).fold(0.0, larger);
+        }
+        if let Self::Sampled { batches, .. } = self {
+            return batches.iter().map(Batch::push).fold(0.0, larger);
         }
         let (zero, mut out) = (vec![0.0; layout.width()], vec![0.0; layout.width()]);
         let size = |agent| {
@@ -109,6 +136,10 @@ impl<'a> Field<'a> {
 
     /// About how many multiplications one agent's field takes.
     pub fn work(&self, layout: Layout) -> usize {
-        (2 * layout.parts - 1) * layout.half() * layout.d
+        if matches!(self, Self::Sampled { .. }) {
+            0
+        } else {
+            (2 * layout.parts - 1) * layout.half() * layout.d
+        }
     }
 }

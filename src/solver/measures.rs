@@ -100,6 +100,10 @@ impl Solver<'_> {
             let known = self.engine.shape().has_omega || problem.ridge() == 0.0;
             return known.then(|| problem.mean_gradient(theta, omega));
         }
+        if let Some((stream, _)) = self.engine.descent().and_then(|descent| descent.stream.as_ref())
+        {
+            return stream.mean_field(z);
+        }
         let objective = self.objective?;
         let (mut sum, mut gradient) = (vec![0.0; z.len()], vec![0.0; z.len()]);
         for agent in 0..objective.agents() {

@@ -14,19 +14,32 @@ pub enum Method {
     /// running average. It needs balanced graphs and no loss.
     #[default]
     PrimalDual,
+    /// Gradient tracking: z ← P_t(z − αy) and y ← P_t y + F(z⁺) − F(z), in its push-pull form on
+    /// unbalanced graphs. With a constant step it reaches the exact answer. It needs no loss.
+    Tracking,
+    /// Consensus on A, b and C, and a local solve. It has no step, and is exact on any network that
+    /// stays connected over time, under loss too. Its messages reveal the agents' statistics.
+    Statistics,
     /// Inexact consensus ADMM, the paper's baseline. It needs shared states, one fixed undirected
     /// graph and no loss, and it inverts C.
     Admm,
+    /// Decentralised TD(λ), the field's usual baseline. It needs balanced graphs, no loss and no
+    /// ridge, and off-policy it can diverge.
+    Td,
 }
 
 impl Method {
-    const ALL: [Self; 2] = [Self::PrimalDual, Self::Admm];
+    const ALL: [Self; 5] =
+        [Self::PrimalDual, Self::Tracking, Self::Statistics, Self::Admm, Self::Td];
 
     /// The name that [`FromStr`] and the command take.
     pub fn name(self) -> &'static str {
         match self {
             Self::PrimalDual => "primal-dual",
+            Self::Tracking => "tracking",
+            Self::Statistics => "statistics",
             Self::Admm => "admm",
+            Self::Td => "td",
         }
     }
 }

@@ -19,6 +19,7 @@ pub(super) fn engine<'a>(setup: &mut Setup<'_, 'a>, task: Task<'a>) -> Result<De
             let norms = a.iter().zip(c).map(|(a, c)| field_norm(a, c, problem.ridge(), 1.0));
             (Field::saddle(problem), setup.steps(|| Ok(norms.fold(0.0, f64::max)))?)
         }
+        Task::Stream(stream) => return Descent::online(setup, 2, *stream),
         Task::Objective(objective) => {
             let refusal = || {
                 Err(Error::unsupported("an automatic step for your own objective", "give a step"))

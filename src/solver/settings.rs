@@ -7,7 +7,7 @@ use super::schedule::Steps;
 use super::wiring::Loss;
 use crate::error::{Error, Result, non_negative};
 use crate::kernel::Isa;
-use crate::problem::Estimates;
+use crate::problem::{Estimates, Problem};
 
 pub(super) enum Start {
     Common(Vec<f64>),
@@ -27,6 +27,12 @@ pub(super) struct Settings<'a> {
     pub start: [Option<Start>; 2],
     /// ADMM's c and μ.
     pub penalties: Option<[f64; 2]>,
+    pub dual_step: Option<f64>,
+    pub push_sum: bool,
+    /// A lone agent's bound on the team's statistics, which it gives to withstand loss.
+    pub magnitude: Option<f64>,
+    pub batch: Option<usize>,
+    pub reference: Option<&'a Problem>,
     pub portable: bool,
     pub threads: Option<usize>,
     pub loss: Loss,
@@ -35,9 +41,13 @@ pub(super) struct Settings<'a> {
 impl Settings<'_> {
     pub fn average(&self) -> Average {
         self.average.unwrap_or(match self.method {
-            Method::PrimalDual => Average::Uniform,
-            Method::Admm => Average::Last,
+            Method::PrimalDual | Method::Td => Average::Uniform,
+            Method::Tracking | Method::Statistics | Method::Admm => Average::Last,
         })
+    }
+
+    fn is_lossy(&self) -> bool {
+        self.loss != Loss::None || self.magnitude.is_some()
     }
 
     pub fn isa(&self) -> Isa {
@@ -46,16 +56,22 @@ impl Settings<'_> {
 
     /// Checks the numbers, and refuses a setting that the method would ignore.
     pub fn check(&mut self) -> Result<()> {
-        use Method::{Admm, PrimalDual};
+        use Method::{Admm, PrimalDual, Statistics, Td, Tracking};
         self.loss = self.loss.checked()?;
         non_negative("the noise", self.noise)?;
         self.average().check()?;
         self.sigma.map_or(Ok(()), |sigma| crate::error::positive("sigma", sigma))?;
         self.steps.as_ref().and_then(Steps::rule).map_or(Ok(()), |rule| rule.check())?;
         let table: &[(&str, bool, &[Method])] = &[
-            ("a step", self.steps.is_some(), &[PrimalDual]),
+            ("lost messages", self.is_lossy(), &[Statistics]),
+            ("a step", self.steps.is_some(), &[PrimalDual, Tracking, Td]),
+            ("a dual step", self.dual_step.is_some(), &[Tracking]),
+            ("an average", self.average() != Average::Last, &[PrimalDual, Tracking, Admm, Td]),
+            ("gradient noise", self.noise > 0.0, &[PrimalDual, Tracking, Admm, Td]),
+            ("a first theta", self.start[0].is_some(), &[PrimalDual, Tracking, Admm, Td]),
+            ("a first omega", self.start[1].is_some(), &[PrimalDual, Tracking]),
             ("projection", self.radii.is_some(), &[PrimalDual]),
-            ("a first omega", self.start[1].is_some(), &[PrimalDual]),
+            ("push-sum", self.push_sum, &[Tracking, Statistics]),
             ("ADMM's penalties", self.penalties.is_some(), &[Admm]),
         ];
         match table.iter().find(|(_, is_set, methods)| *is_set && !methods.contains(&self.method)) {
@@ -81,22 +97,38 @@ impl Settings<'_> {
         sigma: impl FnOnce() -> Result<f64>,
     ) -> Result<Weights> {
         match self.method {
-            Method::PrimalDual => balanced.and_then(|()| sigma()).map(Weights::Laplacian),
-            Method::Admm => Ok(Weights::Unit),
+            Method::PrimalDual | Method::Td => {
+                balanced.and_then(|()| sigma()).map(Weights::Laplacian)
+            }
+            Method::Statistics if self.is_lossy() => Ok(Weights::EachLink),
+            Method::Tracking | Method::Statistics if balanced.is_ok() && !self.push_sum => {
+                sigma().map(Weights::Laplacian)
+            }
+            Method::Tracking | Method::Statistics | Method::Admm => Ok(Weights::Unit),
         }
     }
 
     pub fn advice_on_divergence(&self) -> String {
-        let remedy = if self.method == Method::Admm {
-            "a larger μ"
-        } else {
-            "a smaller step, or a smaller sigma"
+        let remedy = match self.method {
+            Method::Admm => "a larger μ",
+            Method::Td => {
+                "a smaller step; off-policy, where TD can diverge with any, the method `primal-dual`"
+            }
+            _ => "a smaller step, or a smaller sigma",
         };
         format!("the run diverged, so its output is not to be used. What helps: {remedy}")
     }
 
     /// What helps a run that ended far from the answer.
     pub fn remedies(&self, has_ridge: bool) -> String {
-        format!("more rounds{}", if has_ridge { "" } else { ", or a ridge" })
+        let ridge = if has_ridge { "" } else { "; a ridge, which shrinks the values" };
+        match self.method {
+            Method::Statistics => "more rounds, or a better connected network".into(),
+            Method::PrimalDual => {
+                format!("more rounds{ridge}; the method `statistics` or `tracking`")
+            }
+            Method::Td => "more rounds; the method `statistics`".into(),
+            _ => format!("more rounds{ridge}; the method `statistics`"),
+        }
     }
 }

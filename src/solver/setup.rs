@@ -3,27 +3,32 @@
 use super::admm::Admm;
 use super::average::{Average, Averager};
 use super::engine::{Engine, Reading, Shape};
+use super::field::Field;
 use super::method::Method;
 use super::noise::Noise;
 use super::plan::Weights;
-use super::primal_dual;
 use super::schedule::Steps;
 use super::settings::{Settings, Start};
+use super::statistics::Statistics;
+use super::tracking::Tracking;
+use super::wiring::Wiring;
+use super::{primal_dual, td};
 use crate::block::{Block, larger};
 use crate::error::{Error, Result, all_finite, require, same_size};
 use crate::kernel::{Buffer, Isa, padded};
 use crate::limits;
-use crate::problem::{Objective, Problem};
+use crate::problem::{Objective, Problem, Stream};
 use crate::vector::dot;
 
 /// What is to be solved.
 pub(super) enum Task<'a> {
     Problem(&'a Problem),
     Objective(&'a dyn Objective),
+    Stream(Box<Stream<'a>>),
 }
 
 impl<'a> Task<'a> {
-    pub fn problem(&self) -> Option<&'a Problem> {
+    fn problem(&self) -> Option<&'a Problem> {
         match self {
             Self::Problem(problem) => Some(problem),
             _ => None,
@@ -34,6 +39,29 @@ impl<'a> Task<'a> {
         match *self {
             Self::Problem(problem) => Some(problem),
             Self::Objective(objective) => Some(objective),
+            Self::Stream(_) => None,
+        }
+    }
+
+    /// What errors are measured against. Only a stream takes a `reference`, or a `batch` size.
+    pub fn judge(&self, settings: &Settings<'a>) -> Result<Option<&'a Problem>> {
+        match (self, settings.reference) {
+            (Self::Stream(stream), Some(reference)) => {
+                same_size(
+                    "the reference's number of features",
+                    stream.dimension(),
+                    reference.dimension(),
+                )?;
+                let (rho, needed) = (reference.ridge(), stream.field().rho);
+                require(rho == needed, "the reference's ridge", rho, needed)
+                    .map(|()| Some(reference))
+            }
+            (Self::Stream(_), None) => Ok(None),
+            (_, None) if settings.batch.is_none() => Ok(self.problem()),
+            _ => Err(Error::unsupported(
+                "a batch size or a reference",
+                "they belong to an online run",
+            )),
         }
     }
 
@@ -41,6 +69,7 @@ impl<'a> Task<'a> {
     pub fn size(&self) -> Result<(Block, usize)> {
         match self {
             Self::Problem(problem) => Ok((problem.block().clone(), problem.dimension())),
+            Self::Stream(stream) => Ok((Block::whole(stream.agents()), stream.dimension())),
             Self::Objective(objective) => {
                 let d = objective.dimension();
                 require(d > 0, "the objective's dimension", d, "at least 1")?;
@@ -60,19 +89,35 @@ pub(super) struct Setup<'s, 'a> {
     pub d: usize,
     pub weights: Weights,
     pub isa: Isa,
-    /// A lone agent cannot work out what the team must agree on.
-    pub alone: bool,
+    /// `None` for a lone agent, which cannot work out what the team must agree on.
+    pub wiring: Option<&'s mut Wiring<'a>>,
 }
 
 impl<'a> Setup<'_, 'a> {
     pub fn engine(&mut self, task: Task<'a>) -> Result<Box<dyn Engine<'a> + 'a>> {
         Ok(match (self.settings.method, task) {
             (Method::PrimalDual, task) => Box::new(primal_dual::engine(self, task)?),
+            (Method::Tracking, Task::Problem(problem)) => {
+                Box::new(Tracking::new(self, Field::saddle(problem), Some(problem))?)
+            }
+            (Method::Tracking, Task::Objective(objective)) => {
+                Box::new(Tracking::new(self, Field::Custom(objective), None)?)
+            }
+            (Method::Statistics, Task::Problem(problem)) => {
+                Box::new(Statistics::new(self, problem)?)
+            }
             (Method::Admm, Task::Problem(problem)) => Box::new(Admm::new(self, problem)?),
+            (Method::Td, Task::Problem(problem)) => Box::new(td::expected(self, problem)?),
+            (Method::Td, Task::Stream(stream)) => Box::new(td::online(self, *stream)?),
+            (_, Task::Stream(_)) => {
+                return Err(self
+                    .settings
+                    .refusal("online samples", &[Method::PrimalDual, Method::Td]));
+            }
             (_, Task::Objective(_)) => {
                 return Err(self
                     .settings
-                    .refusal("an objective of your own", &[Method::PrimalDual]));
+                    .refusal("an objective of your own", &[Method::PrimalDual, Method::Tracking]));
             }
         })
     }
@@ -96,7 +141,7 @@ impl<'a> Setup<'_, 'a> {
     }
 
     pub fn require_team(&self, what: &str) -> Result<()> {
-        if !self.alone {
+        if self.wiring.is_some() {
             return Ok(());
         }
         let reason = "it depends on the whole team's data; give every agent the same value";

@@ -56,6 +56,8 @@ pub(super) struct Wiring<'a> {
     pub network: &'a dyn Sequence,
     pub block: Block,
     pub weights: Weights,
+    /// The least window B.
+    pub window: u64,
     /// The plans of a whole period, or one that is rebuilt every round.
     plans: Vec<Plan>,
     kept: bool,
@@ -83,6 +85,7 @@ impl<'a> Wiring<'a> {
         let mut wiring = Self {
             network,
             weights,
+            window: diagnosis.require_connected()?,
             plans: Vec::new(),
             kept,
             edges: Vec::new(),

@@ -3,7 +3,7 @@ use std::fmt::Debug;
 use dpeval::experience::Transitions;
 use dpeval::features::{FeatureMap, FeatureSpec};
 use dpeval::nalgebra::{DMatrix, DVector};
-use dpeval::network::Periodic;
+use dpeval::network::{Graph, Periodic};
 use dpeval::{Experience, Problem, Rng};
 use proptest::test_runner::{Config, RngSeed};
 
@@ -71,4 +71,17 @@ pub fn assert_refused<T: Debug>(result: dpeval::Result<T>, words: &[&str]) {
 #[track_caller]
 pub fn assert_close(found: &[f64], expected: &[f64], tolerance: f64) {
     approx::assert_abs_diff_eq!(found, expected, epsilon = tolerance);
+}
+
+/// A directed ring whose edges are spread over a few rounds, among random one-way edges.
+pub fn unbalanced(rng: &mut Rng, n: usize) -> Periodic {
+    let period = 1 + rng.below(3);
+    let phases: Vec<usize> = (0..n).map(|_| rng.below(period)).collect();
+    let mut graph = |phase| {
+        let is_edge = |&(from, to): &(usize, usize)| {
+            rng.below(5) == 0 || (to == (from + 1) % n && phases[from] == phase)
+        };
+        Graph::new(n, (0..n * n).map(|k| (k / n, k % n)).filter(is_edge)).unwrap()
+    };
+    Periodic::new((0..period).map(&mut graph)).unwrap()
 }

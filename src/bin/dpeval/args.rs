@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use dpeval::Method;
 use dpeval::features::FeatureSpec;
+use dpeval::solver::Loss;
 use serde::Serialize;
 
 /// Decentralised policy evaluation over directed networks that change every round.
@@ -61,6 +62,9 @@ pub struct RunArgs {
     pub network: String,
     #[command(flatten, next_help_heading = "Network")]
     pub links: LinkArgs,
+    /// Lose each message with this probability, or by the network file's delivery ratios
+    #[arg(long, value_name = "P|measured", default_value = "0", help_heading = "Network")]
+    pub loss: Loss,
 
     /// primal-dual, tracking, statistics, admm or td
     #[arg(long, value_name = "NAME", default_value = "primal-dual", help_heading = "Method")]
@@ -68,6 +72,12 @@ pub struct RunArgs {
     /// auto, sqrt:EPS, const:EPS,delta=D or fixed:ETA
     #[arg(long, value_name = "RULE", default_value = "auto", help_heading = "Method")]
     pub step: String,
+    /// For tracking, a constant step for omega; --step is then that of theta
+    #[arg(long, value_name = "ETA", help_heading = "Method")]
+    pub dual_step: Option<f64>,
+    /// For admm, the penalty and the proximal weight [default: 1.5,7.5]
+    #[arg(long, value_name = "C,MU", value_parser = penalties, help_heading = "Method")]
+    pub penalties: Option<(f64, f64)>,
     /// uniform, tail, poly:K or last [default: uniform for primal-dual and td, else last]
     #[arg(long, value_name = "KIND", help_heading = "Method")]
     pub average: Option<String>,
@@ -75,6 +85,12 @@ pub struct RunArgs {
     #[arg(long, value_name = "V,V,...", value_delimiter = ',', allow_hyphen_values = true)]
     #[arg(help_heading = "Method")]
     pub start: Vec<f64>,
+    /// Draw transitions from the logs each round, in place of their means
+    #[arg(long, help_heading = "Method")]
+    pub online: bool,
+    /// The transitions that an agent draws in a round [default: 1]
+    #[arg(long, value_name = "M", requires = "online", help_heading = "Method")]
+    pub batch: Option<usize>,
     /// Add Gaussian noise of this standard deviation to the gradients
     #[arg(long, value_name = "SD", default_value_t = 0.0, help_heading = "Method")]
     pub noise: f64,
@@ -157,11 +173,18 @@ pub enum Weighting {
     Agents,
 }
 
-fn range(text: &str) -> Result<(f64, f64), String> {
-    let ends = text.split_once(':').and_then(|(low, high)| {
-        Some((low.trim().parse::<f64>().ok()?, high.trim().parse::<f64>().ok()?))
-    });
+fn pair(text: &str, separator: char) -> Option<(f64, f64)> {
+    let (first, second) = text.split_once(separator)?;
+    Some((first.trim().parse().ok()?, second.trim().parse().ok()?))
+}
+
+fn range(text: &str) -> Result<(f64, f64), &'static str> {
     let valid = |&(low, high): &(f64, f64)| low <= high && (high - low).is_finite();
-    ends.filter(valid)
-        .ok_or_else(|| "it must be LO:HI, two finite numbers with the low one first".into())
+    pair(text, ':')
+        .filter(valid)
+        .ok_or("it must be LO:HI, two finite numbers with the low one first")
+}
+
+fn penalties(text: &str) -> Result<(f64, f64), &'static str> {
+    pair(text, ',').ok_or("it must be two numbers, C,MU")
 }

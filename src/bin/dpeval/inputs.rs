@@ -6,6 +6,7 @@ use dpeval::features::FeatureMap;
 use dpeval::io::{Log, NetworkReader, Recorded, read_logs};
 use dpeval::network::{Sequence, Topology};
 use dpeval::problem::{ProblemBuilder, Weighting};
+use dpeval::solver::Loss;
 use dpeval::{Error, Experience, Problem, Result};
 
 use crate::args::{self, LinkArgs, RunArgs, Split};
@@ -41,6 +42,17 @@ impl NetworkSource {
         }
     }
 
+    pub fn check_loss(&self, loss: Loss) -> Result<()> {
+        if loss != Loss::Measured || matches!(self, Self::File(file) if file.has_delivery_ratios())
+        {
+            return Ok(());
+        }
+        Err(Error::unsupported(
+            "--loss measured",
+            "the network has no delivery ratios, in a `pdr` column",
+        ))
+    }
+
     pub fn warnings(&self) -> &[String] {
         match self {
             Self::Standard(_) => &[],
@@ -48,10 +60,24 @@ impl NetworkSource {
         }
     }
 
-    pub fn build(self, names: &[String], agents: usize) -> Result<Box<dyn Sequence>> {
+    /// Nodes are matched to the agents by name, or else taken in sorted order.
+    pub fn build(
+        self,
+        names: &[String],
+        agents: usize,
+        warnings: &mut Vec<String>,
+    ) -> Result<Box<dyn Sequence>> {
         match self {
             Self::Standard(topology) => topology.build(agents),
-            Self::File(recorded) => Ok(Box::new(recorded.into_network_for(names, agents)?)),
+            Self::File(recorded) => {
+                let in_order = recorded.clone().into_network_for(&[], agents)?;
+                Ok(Box::new(recorded.into_network_for(names, agents).unwrap_or_else(|mismatch| {
+                    warnings.push(format!(
+                        "nodes are paired with agents in sorted order, since {mismatch}"
+                    ));
+                    in_order
+                })))
+            }
         }
     }
 }
@@ -68,6 +94,7 @@ pub struct Inputs {
 impl Inputs {
     pub fn read(args: &RunArgs) -> Result<Self> {
         let source = NetworkSource::open(&args.network, &args.links)?;
+        source.check_loss(args.loss)?;
         let log = read_logs(&args.log)?;
         let (names, mut warnings) =
             (log.names().to_vec(), [log.warnings(), source.warnings()].concat());
@@ -83,7 +110,7 @@ impl Inputs {
                  trace runs across a break; mark the ends of episodes"
             ));
         }
-        let network = source.build(&names, experience.agents())?;
+        let network = source.build(&names, experience.agents(), &mut warnings)?;
         Ok(Self { experience, names, network, warnings })
     }
 

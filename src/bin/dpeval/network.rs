@@ -31,7 +31,7 @@ pub fn diagnose(args: &NetworkArgs) -> Result<()> {
     source.warnings().iter().for_each(|warning| console::warning(warning));
     let missing = || Error::invalid("--agents", "not set", "given for a standard network");
     let agents = args.agents.or(source.agents()).ok_or_else(missing)?;
-    let diagnosis = Diagnosis::of(&*source.build(&[], agents)?)?;
+    let diagnosis = Diagnosis::of(&*source.build(&[], agents, &mut Vec::new())?)?;
     let sigma = args.links.sigma.unwrap_or(diagnosis.default_sigma());
     let admitted = match diagnosis.require_sigma(sigma) {
         Err(error @ Error::Invalid { .. }) => return Err(error),

@@ -1,7 +1,7 @@
 //! All that a run reports. The field names are the JSON keys, on which scripts rely.
 
 use dpeval::problem::{Estimates, Exact};
-use dpeval::solver::Outcome;
+use dpeval::solver::{Loss, Outcome};
 use dpeval::{Problem, Result, Solver};
 use serde::{Serialize, Serializer};
 
@@ -56,10 +56,16 @@ pub struct Settings<'a> {
     pub balanced: bool,
     pub window: Option<u64>,
     pub sigma: Option<f64>,
+    /// A probability, or `"measured"`.
+    pub loss: serde_json::Value,
     pub method: &'static str,
     pub step: Option<String>,
+    pub dual_step: Option<f64>,
+    pub penalties: Option<(f64, f64)>,
     pub average: String,
     pub start: Option<&'a [f64]>,
+    pub online: bool,
+    pub batch: Option<usize>,
     pub noise: f64,
     pub seed: u64,
     pub rounds: u64,
@@ -107,10 +113,19 @@ impl<'a> Report<'a> {
             balanced: solver.diagnosis().is_balanced(),
             window: solver.diagnosis().window(),
             sigma: solver.sigma(),
+            loss: match args.loss {
+                Loss::Measured => "measured".into(),
+                Loss::Probability(p) => p.into(),
+                _ => 0.0.into(),
+            },
             method: solver.method().name(),
             step: solver.step_rule().map(|step| step.to_string()),
+            dual_step: solver.dual_step(),
+            penalties: solver.penalties(),
             average: solver.average().to_string(),
             start: Some(&args.start[..]).filter(|start| !start.is_empty()),
+            online: args.online,
+            batch: args.online.then(|| args.batch.unwrap_or(1)),
             noise: args.noise,
             seed: args.seed,
             rounds: args.rounds,

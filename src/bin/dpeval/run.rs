@@ -11,6 +11,9 @@ use crate::progress::Progress;
 use crate::report::Report;
 use crate::{DIVERGED, console, files, summary};
 
+/// The most features for which an online run is compared with the exact solution, which costs d³.
+const LARGEST_REFERENCE: usize = 1024;
+
 /// Returns the exit status.
 pub fn run(args: &RunArgs) -> Result<u8> {
     // Whatever can be refused without reading a file is refused first.
@@ -20,8 +23,26 @@ pub fn run(args: &RunArgs) -> Result<u8> {
     let mut inputs = Inputs::read(args)?;
     let ranges = inputs.ranges(args, inputs.experience.ranges())?;
     let features = spec.build(&ranges)?;
-    let problem = inputs::model(args, &features).build(&inputs.experience)?;
-    let mut solver = choices.apply(args, Solver::builder(&problem, &*inputs.network)).build()?;
+    let (model, d) = (inputs::model(args, &features), features.dimension());
+    let problem = match args.online {
+        false => Some(model.build(&inputs.experience)?),
+        true if d <= LARGEST_REFERENCE => Some(model.pooled(&inputs.experience)?),
+        true => {
+            inputs.warnings.push(format!(
+                "{d} features are too many for the exact solution, which an online run computes up to \
+                 {LARGEST_REFERENCE}; judge the run by its residual"
+            ));
+            None
+        }
+    };
+    let builder = match &problem {
+        Some(problem) if !args.online => Solver::builder(problem, &*inputs.network),
+        reference => {
+            let online = Solver::online(model.replayed(&inputs.experience)?, &*inputs.network);
+            reference.iter().fold(online.batch(args.batch.unwrap_or(1)), Builder::reference)
+        }
+    };
+    let mut solver = choices.apply(args, builder).build()?;
     inputs.warnings.iter().for_each(|warning| console::warning(warning));
 
     let mut curve = args.out.as_ref().map(|_| Curve::new());
@@ -35,7 +56,7 @@ pub fn run(args: &RunArgs) -> Result<u8> {
     let outcome = solver.run_with(stop, &mut observers)?;
     drop(progress);
 
-    let mut report = Report::new(args, &inputs, &ranges, Some(&problem), &solver, &outcome)?;
+    let mut report = Report::new(args, &inputs, &ranges, problem.as_ref(), &solver, &outcome)?;
     if let Some(audit) = audit {
         report.audit = AuditRows::new(&audit.report(&solver));
     }
@@ -69,7 +90,11 @@ impl Choices {
         args: &RunArgs,
         builder: Builder<'a, Solver<'a>>,
     ) -> Builder<'a, Solver<'a>> {
-        let mut builder = builder.method(args.method).noise(args.noise).seed(args.seed);
+        let mut builder =
+            builder.method(args.method).noise(args.noise).seed(args.seed).loss(args.loss);
+        builder = args.dual_step.into_iter().fold(builder, Builder::dual_step);
+        builder =
+            args.penalties.into_iter().fold(builder, |builder, (c, mu)| builder.penalties(c, mu));
         builder = self.step.into_iter().fold(builder, Builder::step);
         builder = self.average.into_iter().fold(builder, Builder::average);
         builder = args.links.sigma.into_iter().fold(builder, Builder::sigma);

@@ -63,14 +63,19 @@ fn setting(out: &mut dyn Write, report: &Report<'_>) -> Result<()> {
     };
     row(out, "Features", format_args!("{}: {} features{rank}", s.features, s.dimension))?;
     let balance = if s.balanced { "balanced" } else { "unbalanced" };
+    let loss =
+        if s.loss == 0.0 { String::new() } else { format!(", loss {}", s.loss).replace('"', "") };
     let sigma = s.sigma.map(|sigma| format!(", σ = {}", number(sigma))).unwrap_or_default();
     row(
         out,
         "Network",
-        format_args!("{}: {balance}, B = {}{sigma}", s.network, s.window.unwrap_or(0)),
+        format_args!("{}: {balance}, B = {}{sigma}{loss}", s.network, s.window.unwrap_or(0)),
     )?;
     let step = s.step.as_ref().map(|step| format!(", step {step}")).unwrap_or_default();
-    row(out, "Method", format_args!("{}{step}, average {}", s.method, s.average))
+    let online =
+        s.batch.map(|batch| format!(", online with batches of {batch}")).unwrap_or_default();
+    let dual = s.dual_step.map(|step| format!(", dual step {step}")).unwrap_or_default();
+    row(out, "Method", format_args!("{}{online}{step}{dual}, average {}", s.method, s.average))
 }
 
 fn estimates(out: &mut dyn Write, report: &Report<'_>) -> Result<()> {

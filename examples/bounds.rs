@@ -1,0 +1,104 @@
+//! Observed errors under the curves of Theorems 1 to 3, and a printed bound being crossed.
+
+mod common;
+
+use common::*;
+use dpeval::bounds::{Audit, AuditReport, Form, Variable};
+use dpeval::nalgebra::{DMatrix, DVector};
+use dpeval::network::{Graph, Periodic, Sequence};
+use dpeval::plot::{Chart, Figure, Series};
+use dpeval::{Problem, Result, Solver, Step, Stop, sweep};
+
+/// An audit at each horizon.
+type Audits = Vec<(u64, AuditReport)>;
+/// A label, and the statement, variant and form of a row.
+type Row = (&'static str, &'static str, &'static str, Form);
+
+fn main() -> Result<()> {
+    let (problem, network) = (Car::new()?.paper_problem()?, Periodic::alternating(AGENTS)?);
+    let falling = audits(&problem, &network, None, |_| Step::InverseSqrt(1.5))?;
+    let constant = audits(&problem, &network, None, |horizon| Step::Constant {
+        epsilon: 1.5,
+        delta: 0.51,
+        horizon,
+    })?;
+
+    // Counterexample X11: two agents who want opposite things, and hardly listen to each other.
+    let (one, b) =
+        (vec![DMatrix::identity(1, 1)], [1.0, -1.0].map(|b| DVector::from_element(1, b)));
+    let opposed = Problem::from_matrices(one.clone(), b.to_vec(), one, 1.0)?;
+    let crossed = audits(&opposed, &Graph::ring(2)?, Some(0.01), |_| Step::InverseSqrt(1.0))?;
+
+    let consensus = [
+        ("corrected, observed gradients", "theorem-1", "observed", Form::Corrected),
+        ("corrected, largest gradient", "theorem-1", "scheduled", Form::Corrected),
+        ("printed", "theorem-1", "scheduled", Form::Printed),
+    ];
+    let saddle = |name| {
+        [
+            ("Lemma 5′", "lemma-5", "error", Form::Corrected),
+            ("corrected", name, "error", Form::Corrected),
+            ("printed", name, "error", Form::Printed),
+        ]
+    };
+    let lemma = [
+        ("Lemma 5′", "lemma-5", "error", Form::Corrected),
+        ("printed Lemma 5", "lemma-5", "error", Form::Printed),
+    ];
+    let figure = Figure::new(2)
+        .panel(chart("Theorem 1, step 1.5/√t", "consensus error of θ", &falling, &consensus))
+        .panel(chart("Theorem 2, step 1.5/T^0.51", "|J − J*|", &constant, &saddle("theorem-2")))
+        .panel(chart("Theorem 3, step 1.5/√t", "|J − J*|", &falling, &saddle("theorem-3")))
+        .panel(chart("Two opposed agents cross the printed Lemma 5", "|J − J*|", &crossed, &lemma));
+    save("bounds", &figure)
+}
+
+/// A constant step depends on its horizon, so each horizon is a run of its own.
+fn audits(
+    problem: &Problem,
+    network: &dyn Sequence,
+    sigma: Option<f64>,
+    step: fn(u64) -> Step,
+) -> Result<Audits> {
+    let horizons = (6..=30).map(|k| 10f64.powf(f64::from(k) / 6.0).round() as u64);
+    let audit = |horizon| {
+        let builder = Solver::builder(problem, network).step(step(horizon));
+        let mut solver =
+            sigma.into_iter().fold(builder, |builder, sigma| builder.sigma(sigma)).build()?;
+        let mut audit = Audit::new(&mut solver)?;
+        solver.run_with(Stop::after(horizon), &mut [&mut audit])?;
+        let report = audit.report(&solver);
+        assert_eq!(report.violations().next(), None);
+        Ok((horizon, report))
+    };
+    sweep(horizons, audit).into_iter().collect()
+}
+
+fn chart(title: &str, y: &str, audits: &Audits, rows: &[Row]) -> Chart {
+    println!("{title}:");
+    let mut chart = log_log(title, "rounds T", y);
+    for (k, &(label, name, variant, form)) in rows.iter().enumerate() {
+        let sides = audits.iter().filter_map(|(horizon, report)| {
+            let row = report
+                .rows(name, form)
+                .find(|row| row.variant == variant && row.block != Some(Variable::Omega))?;
+            Some((*horizon as f64, row.observed?, row.bound?))
+        });
+        if k == 0 {
+            chart = chart.series(Series::line(
+                "observed",
+                sides.clone().map(|(t, observed, _)| (t, observed)),
+            ));
+        }
+        let least = sides
+            .clone()
+            .map(|(_, observed, bound)| bound / observed)
+            .fold(f64::INFINITY, f64::min);
+        println!(
+            "  {label}: bound/observed is at least {least:.2}{}",
+            if least < 1.0 { ", so it fails" } else { "" }
+        );
+        chart = chart.series(Series::bound(label, sides.map(|(t, _, bound)| (t, bound))));
+    }
+    chart
+}

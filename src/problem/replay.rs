@@ -1,0 +1,93 @@
+//! Drawing transitions from logs, so that their mean gradient is the batch gradient.
+
+use super::ProblemBuilder;
+use super::batches::scatter;
+use super::sample::{Sample, Tracer, locate};
+use crate::block::{Block, larger};
+use crate::error::Result;
+use crate::experience::Experience;
+use crate::features::Entries;
+use crate::limits;
+
+pub(super) struct Replay<'a> {
+    experience: &'a Experience,
+    /// For each log, what turns a row's weight into w_i, when rows are drawn evenly.
+    weights: Vec<f64>,
+    /// For each log, each row's trace. Empty if λ = 0, where a row alone gives it.
+    traces: Vec<Vec<Entries>>,
+    /// The largest w‖e‖(‖φ‖ + ‖φ − γφ′‖), which bounds a sample's matrix.
+    pub bound: f64,
+    /// The most entries in a sample.
+    pub entries: usize,
+}
+
+impl<'a> Replay<'a> {
+    /// Encodes every row once, so that none can fail later.
+    pub fn new(model: &ProblemBuilder<'a>, gamma: f64, experience: &'a Experience) -> Result<Self> {
+        let scales = model.scales(experience, &Block::whole(experience.agents()))?;
+        let weights: Vec<f64> = scales
+            .iter()
+            .zip(experience.logs())
+            .map(|(scale, log)| scale * log.len() as f64)
+            .collect();
+        let (mut traces, mut stored, mut bound, mut entries) = (Vec::new(), 0, 0.0, 0);
+        let (mut sample, mut zeros) = (Sample::default(), vec![0.0; model.features.dimension()]);
+        for (agent, (log, weight)) in experience.logs().iter().zip(&weights).enumerate() {
+            let (mut tracer, mut own) = (model.tracer(gamma), Vec::new());
+            for (row, step) in log.iter().enumerate() {
+                tracer.encode(&step, &mut sample).map_err(|error| locate(error, agent, row))?;
+                let [phi, trace] =
+                    [&sample.phi, &sample.trace].map(|entries| norm(&[(1.0, entries)], &mut zeros));
+                let difference = norm(&[(1.0, &sample.phi), (-gamma, &sample.next)], &mut zeros);
+                // A small ratio shrinks e, but not the term φφᵀ.
+                bound = larger(
+                    bound,
+                    weight * step.weight * (trace.max(phi) * phi + trace * difference),
+                );
+                entries = entries.max(sample.phi.len() + sample.next.len() + sample.trace.len());
+                if model.lambda > 0.0 {
+                    stored = limits::within(
+                        "the size of the stored traces",
+                        &[stored + 2 * sample.trace.len()],
+                        limits::NUMBERS,
+                    )?;
+                    own.push(sample.trace.clone());
+                }
+            }
+            traces.push(own);
+        }
+        crate::error::finite("the size of the largest sample", bound)?;
+        Ok(Self { experience, weights, traces, bound, entries })
+    }
+
+    pub fn has_shared_states(&self) -> bool {
+        self.experience.has_shared_states()
+    }
+
+    pub fn rows(&self, agent: usize) -> usize {
+        self.experience.log_of(agent).len()
+    }
+
+    pub fn encode(
+        &self,
+        (agent, row): (usize, usize),
+        tracer: &mut Tracer<'_>,
+        sample: &mut Sample,
+    ) -> Result<()> {
+        let log = if self.has_shared_states() { 0 } else { agent };
+        tracer.encode_alone(&self.experience.log_of(agent).at(row), sample)?;
+        sample.reward = self.experience.reward(agent, row);
+        sample.weight *= self.weights[log];
+        if let Some(trace) = self.traces[log].get(row) {
+            sample.trace.clone_from(trace);
+        }
+        Ok(())
+    }
+}
+
+/// The norm of a sum of sparse vectors. `zeros` is left as it was found.
+fn norm(terms: &[(f64, &Entries)], zeros: &mut [f64]) -> f64 {
+    terms.iter().for_each(|(factor, entries)| scatter(zeros, *factor, entries));
+    let places = terms.iter().flat_map(|(_, entries)| entries.iter());
+    places.map(|&(k, _)| std::mem::take(&mut zeros[k]).powi(2)).sum::<f64>().sqrt()
+}

@@ -1,0 +1,295 @@
+//! Transitions for an online run.
+
+use std::fmt;
+
+use super::ProblemBuilder;
+use super::batches::{Batch, SampledField};
+use super::replay::Replay;
+use super::sample::{Tracer, locate};
+use crate::error::{Error, Result, positive, require};
+use crate::experience::{Experience, Source, Transition};
+use crate::limits;
+use crate::random::{Purpose, Rng};
+
+/// Each agent's supply of transitions for [`Solver::online`](crate::Solver::online). No d×d matrix
+/// is made from it, and with sparse features a gradient costs only their active entries.
+///
+/// [`ProblemBuilder::replayed`], [`live`](ProblemBuilder::live) and
+/// [`pushed`](ProblemBuilder::pushed) make one.
+pub struct Stream<'a> {
+    model: ProblemBuilder<'a>,
+    gamma: f64,
+    feed: Feed<'a>,
+    lanes: Vec<Lane<'a>>,
+    /// One an agent, once a solver has seeded them.
+    dice: Vec<Rng>,
+    bound: Option<f64>,
+}
+
+enum Feed<'a> {
+    Replayed(Replay<'a>),
+    Live(Vec<Box<dyn Source + 'a>>),
+    Pushed,
+}
+
+/// One agent's trace, and what it has taken in so far.
+struct Lane<'a> {
+    tracer: Tracer<'a>,
+    rows: usize,
+    inputs: Option<usize>,
+}
+
+impl Lane<'_> {
+    fn take(&mut self, agent: usize, step: &Transition<'_>, batch: &mut Batch) -> Result<()> {
+        let inputs = self.inputs.unwrap_or(step.observation.len());
+        step.check(format_args!("row {} of agent {agent}", self.rows), inputs)?;
+        batch
+            .add(|sample| self.tracer.encode(step, sample))
+            .map_err(|error| locate(error, agent, self.rows))?;
+        (self.rows, self.inputs) = (self.rows + 1, Some(inputs));
+        Ok(())
+    }
+}
+
+impl<'a> ProblemBuilder<'a> {
+    /// A stream in which each agent draws rows from its log, evenly and with replacement. Their mean
+    /// gradient is that of [`build`](Self::build), traces and weights included.
+    ///
+    /// # Errors
+    /// As [`build`](Self::build), but for its limit on features.
+    pub fn replayed(&self, experience: &'a Experience) -> Result<Stream<'a>> {
+        let mut stream = self.pushed(experience.agents())?;
+        let replay = Replay::new(self, stream.gamma, experience)?;
+        (stream.bound, stream.feed) = (Some(self.rho + replay.bound), Feed::Replayed(replay));
+        Ok(stream)
+    }
+
+    /// A stream in which each agent takes fresh transitions from its own source. All agents count
+    /// equally.
+    ///
+    /// # Errors
+    /// If a setting is missing or outside its range, or there is no source.
+    pub fn live(&self, sources: impl IntoIterator<Item = impl Source + 'a>) -> Result<Stream<'a>> {
+        let sources: Vec<_> =
+            sources.into_iter().map(|source| Box::new(source) as Box<dyn Source + 'a>).collect();
+        self.pushed(sources.len()).map(|stream| Stream { feed: Feed::Live(sources), ..stream })
+    }
+
+    /// A stream that your own loop fills, through [`Solver::push`](crate::Solver::push).
+    ///
+    /// # Errors
+    /// If a setting is missing or outside its range, or `agents` is 0 or past the [`limits`].
+    pub fn pushed(&self, agents: usize) -> Result<Stream<'a>> {
+        self.require_one_process("an online run")?;
+        let gamma = self.check()?;
+        limits::team(agents)?;
+        limits::within(
+            "agents × 2 × features",
+            &[agents, 2, self.features.dimension()],
+            limits::NUMBERS,
+        )?;
+        let lanes = (0..agents)
+            .map(|_| Lane { tracer: self.tracer(gamma), rows: 0, inputs: None })
+            .collect();
+        Ok(Stream {
+            model: self.clone(),
+            gamma,
+            feed: Feed::Pushed,
+            lanes,
+            dice: Vec::new(),
+            bound: None,
+        })
+    }
+}
+
+impl Stream<'_> {
+    /// Gives a live or pushed stream an automatic step, ε/√t with ε = 1/(ρ + `bound`). `bound` is at
+    /// least every w‖e‖(‖φ‖ + ‖φ − γφ′‖); on-policy and without traces, (2 + γ)·max ‖φ‖² will do.
+    ///
+    /// # Errors
+    /// If `bound` is not positive.
+    pub fn with_bound(self, bound: f64) -> Result<Self> {
+        positive("the bound on a sample", bound)?;
+        Ok(Self { bound: Some(self.model.rho + bound), ..self })
+    }
+
+    /// The number of agents.
+    pub fn agents(&self) -> usize {
+        self.lanes.len()
+    }
+
+    /// The number of features d.
+    pub fn dimension(&self) -> usize {
+        self.model.features.dimension()
+    }
+
+    pub(crate) fn field(&self) -> SampledField {
+        SampledField { gamma: self.gamma, rho: self.model.rho }
+    }
+
+    pub(crate) fn is_pushed(&self) -> bool {
+        matches!(self.feed, Feed::Pushed)
+    }
+
+    /// About how many numbers of memory a sample takes, as far as that is known.
+    pub(crate) fn sample_size(&self) -> usize {
+        32 + if let Feed::Replayed(replay) = &self.feed { 2 * replay.entries } else { 0 }
+    }
+
+    /// The inverse of the automatic ε.
+    pub(crate) fn bound(&self) -> Result<f64> {
+        let reason = "its samples' size is not known; give a step, or `Stream::with_bound`";
+        self.bound.ok_or_else(|| {
+            Error::unsupported("an automatic step for a live or pushed stream", reason)
+        })
+    }
+
+    pub(crate) fn seed(&mut self, seed: u64) {
+        // Agents that share their states draw the same rows.
+        let shared = matches!(&self.feed, Feed::Replayed(replay) if replay.has_shared_states());
+        let stream = |agent: usize| {
+            Rng::stream(seed, Purpose::Sampling, if shared { 0 } else { agent as u64 })
+        };
+        self.dice = (0..self.agents()).map(stream).collect();
+    }
+
+    /// Brings each batch up to `size`. After an error, what was drawn waits for the next call.
+    pub(crate) fn fill(&mut self, batches: &mut [Batch], size: usize) -> Result<()> {
+        for (agent, ((lane, rng), batch)) in
+            self.lanes.iter_mut().zip(&mut self.dice).zip(batches).enumerate()
+        {
+            for _ in batch.len()..size {
+                match &mut self.feed {
+                    Feed::Replayed(replay) => {
+                        let row = rng.below(replay.rows(agent));
+                        batch
+                            .add(|sample| replay.encode((agent, row), &mut lane.tracer, sample))?;
+                    }
+                    Feed::Live(sources) => {
+                        lane.take(agent, &sources[agent].next_transition(rng)?, batch)?
+                    }
+                    Feed::Pushed => return Ok(()),
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn push(
+        &mut self,
+        agent: usize,
+        step: &Transition<'_>,
+        batches: &mut [Batch],
+    ) -> Result<()> {
+        require(
+            agent < self.agents(),
+            "the agent",
+            agent,
+            format_args!("below {}", self.agents()),
+        )?;
+        self.lanes[agent].take(agent, step, &mut batches[agent])
+    }
+
+    /// The team's mean field at z = (θ, ω), by one pass over the logs; `None` without logs.
+    pub(crate) fn mean_field(&self, z: &[f64]) -> Option<Vec<f64>> {
+        let Feed::Replayed(replay) = &self.feed else { return None };
+        let (mut sum, mut batch, mut tracer) =
+            (vec![0.0; z.len()], Batch::default(), self.model.tracer(self.gamma));
+        // The ridge is added once, since it costs d and a row may cost far less.
+        let (field, d) = (SampledField { rho: 0.0, ..self.field() }, self.dimension());
+        crate::vector::set_scaled(&mut sum, self.model.rho, &z[..d]);
+        for agent in 0..self.agents() {
+            for row in 0..replay.rows(agent) {
+                batch.clear();
+                batch.add(|sample| replay.encode((agent, row), &mut tracer, sample)).ok()?;
+                field.add(
+                    &batch,
+                    1.0 / (self.agents() * replay.rows(agent)) as f64,
+                    d,
+                    z,
+                    &mut sum,
+                );
+            }
+        }
+        Some(sum)
+    }
+}
+
+impl fmt::Debug for Stream<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Stream")
+            .field("agents", &self.agents())
+            .field("model", &self.model)
+            .finish_non_exhaustive()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::experience::{Ending, Transitions};
+    use crate::features::{FeatureMap, Rbf, Tiles};
+    use crate::problem::{Objective, Problem, Weighting};
+
+    fn random_log(rng: &mut Rng, rows: usize) -> Transitions {
+        let (mut log, mut state) = (Transitions::new(), [0.5]);
+        for _ in 0..rows {
+            let (next, ending) =
+                ([rng.uniform()], Ending::from_flags(rng.below(9) == 0, rng.below(9) == 0));
+            let step = Transition::new(&state, rng.normal(), &next).with_ending(ending);
+            log.push(
+                step.with_importance(rng.below(4) as f64 / 1.5).with_weight(0.5 + rng.uniform()),
+            )
+            .unwrap();
+            state = next;
+        }
+        log
+    }
+
+    #[test]
+    fn online_gradients_average_to_the_batch_gradients() {
+        let rng = &mut Rng::new(4);
+        let own =
+            Experience::own_states([7, 90, 33].map(|rows| random_log(rng, rows)).to_vec()).unwrap();
+        let shared = Experience::split_rewards(random_log(rng, 50), 3, 0).unwrap();
+        let maps: [&dyn FeatureMap; 2] =
+            [&Rbf::new(&[4], &[(0.0, 1.0)]).unwrap(), &Tiles::new(&[9], 3, &[(0.0, 1.0)]).unwrap()];
+        for (experience, weighting, lambda) in [
+            (&own, Weighting::Samples, 0.8),
+            (&own, Weighting::Agents, 0.8),
+            (&own, Weighting::Samples, 0.0),
+            (&shared, Weighting::Samples, 0.5),
+        ] {
+            for map in maps {
+                let model = Problem::builder(map)
+                    .discount(0.9)
+                    .ridge(0.3)
+                    .lambda(lambda)
+                    .weighting(weighting);
+                let (problem, stream, d) = (
+                    model.build(experience).unwrap(),
+                    model.replayed(experience).unwrap(),
+                    map.dimension(),
+                );
+                let Feed::Replayed(replay) = &stream.feed else { unreachable!() };
+                let z: Vec<f64> = (0..2 * d).map(|_| rng.normal()).collect();
+                for agent in 0..3 {
+                    let (mut batch, mut online, mut exact) =
+                        (Batch::default(), vec![0.0; 2 * d], vec![0.0; 2 * d]);
+                    for row in 0..replay.rows(agent) {
+                        batch
+                            .add(|sample| {
+                                replay.encode((agent, row), &mut model.tracer(0.9), sample)
+                            })
+                            .unwrap();
+                    }
+                    stream.field().add(&batch, 1.0, d, &z, &mut online);
+                    let (g_theta, g_omega) = exact.split_at_mut(d);
+                    problem.gradient(agent, &z[..d], &z[d..], g_theta, g_omega);
+                    g_omega.iter_mut().for_each(|entry| *entry = -*entry);
+                    approx::assert_abs_diff_eq!(online[..], exact[..], epsilon = 1e-12);
+                }
+            }
+        }
+    }
+}

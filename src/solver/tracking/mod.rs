@@ -1,0 +1,198 @@
+//! Gradient tracking (DIGing, by Nedić, Olshevsky and Shi), with y = F(z) at the start:
+//!
+//! ```text
+//! z⁺ = P_t(z − αy)        y⁺ = P_t y + F(z⁺) − F(z)
+//! ```
+//!
+//! On unbalanced graphs it takes the push-pull form (TV-AB): z is mixed by an equal-weight mean over
+//! oneself and those one hears, and y by push-sum's equal split. Nothing is divided by a push-sum
+//! weight, which can fall to 10⁻⁴³ on a real network.
+
+mod tuning;
+
+use super::average::Averager;
+use super::engine::{Engine, Growth, Reading, Round, Shape};
+use super::field::Field;
+use super::noise::{Noise, perturb};
+use super::plan::Plan;
+use super::schedule::{Step, Steps};
+use super::setup::{Layout, Setup};
+use super::workers::pieces;
+use crate::error::{Error, Result, positive};
+use crate::kernel::{Buffer, GROUP, Isa};
+use crate::problem::Problem;
+use crate::vector::{add_scaled, set_scaled};
+
+pub(super) struct Tracking<'a> {
+    layout: Layout,
+    isa: Isa,
+    field: Field<'a>,
+    steps: Steps<'a>,
+    /// The step of ω, where it has one of its own.
+    dual_step: Option<f64>,
+    push_pull: bool,
+    z: Buffer,
+    /// F(z), noise included.
+    gradient: Buffer,
+    fresh: Buffer,
+    /// A row an agent: room for z, and then y.
+    mixed: Buffer,
+    /// A row an agent: z − αy, and then its share of y.
+    messages: Buffer,
+    averager: Averager,
+    noise: Noise,
+    push: f64,
+    /// The larger step of the round being played, and the sum of those before it.
+    step: f64,
+    step_sum: f64,
+}
+
+impl<'a> Tracking<'a> {
+    pub fn new(
+        setup: &mut Setup<'_, 'a>,
+        field: Field<'a>,
+        problem: Option<&Problem>,
+    ) -> Result<Self> {
+        let (layout, dual_step) = (setup.layout(2)?, setup.settings.dual_step);
+        setup.layout(4)?;
+        dual_step.map_or(Ok(()), |step| positive("the dual step", step))?;
+        let (start, noise, len) =
+            (setup.start(layout)?, setup.noise(layout), layout.agents * layout.width());
+        let (given, team) = (setup.settings.steps.take(), setup.block.team() as f64);
+        let (is_automatic, push_pull) = (given.is_none(), setup.weights.sigma().is_none());
+        let mut engine = Self {
+            // Under push-pull the whole team's y can gather in one agent.
+            push: (field.push(setup.isa, layout) + noise.size(layout))
+                * if push_pull { team } else { 1.0 },
+            isa: setup.isa,
+            steps: given.unwrap_or(Steps::automatic(0.0)),
+            z: Buffer::zeros(len),
+            gradient: Buffer::zeros(len),
+            fresh: Buffer::zeros(len),
+            mixed: Buffer::zeros(2 * len),
+            messages: Buffer::zeros(2 * len),
+            averager: Averager::new(super::Average::Last, 0),
+            noise: Noise::new(0.0, 0, layout),
+            step: 0.0,
+            step_sum: 0.0,
+            layout,
+            field,
+            dual_step,
+            push_pull,
+        };
+        if is_automatic {
+            if dual_step.is_some() {
+                return Err(Error::unsupported(
+                    "a dual step without a step for theta",
+                    "give both, or neither",
+                ));
+            }
+            tuning::choose_steps(&mut engine, setup, problem)?;
+        }
+        (engine.averager, engine.noise) = (Averager::new(setup.average(), len), noise);
+        engine.restart(&start);
+        Ok(engine)
+    }
+
+    fn restart(&mut self, z: &[f64]) {
+        let (layout, width) = (self.layout, self.layout.width());
+        self.z.copy_from_slice(z);
+        self.field.write(self.isa, layout, 0, z, &mut self.gradient);
+        perturb(layout, self.noise.deviation, &mut self.noise.streams, &mut self.gradient);
+        for (mixed, gradient) in self.mixed.chunks_mut(2 * width).zip(self.gradient.chunks(width)) {
+            mixed[width..].copy_from_slice(gradient);
+        }
+        self.step_sum = 0.0;
+    }
+}
+
+impl<'a> Engine<'a> for Tracking<'a> {
+    fn shape(&self) -> Shape {
+        let shape = self.layout.shape(self.field.work(self.layout));
+        Shape { width: 2 * shape.width, floats: 2 * shape.floats, ..shape }
+    }
+
+    fn prepare(&mut self, round: u64, plan: &Plan) -> Result<()> {
+        let (primal, half, width) =
+            (self.steps.at(round)?, self.layout.half(), self.layout.width());
+        let steps = [primal, self.dual_step.unwrap_or(primal)];
+        let rows = self.z.chunks(width).zip(self.mixed.chunks(2 * width));
+        for (agent, (message, (z, mixed))) in
+            self.messages.chunks_mut(2 * width).zip(rows).enumerate()
+        {
+            let ((moved, share), y) = (message.split_at_mut(width), &mixed[width..]);
+            for (part, step) in steps.into_iter().enumerate() {
+                let entries = moved[part * half..][..half]
+                    .iter_mut()
+                    .zip(z[part * half..].iter().zip(&y[part * half..]));
+                entries.for_each(|(moved, (z, y))| *moved = z - step * y);
+            }
+            set_scaled(
+                share,
+                if self.push_pull { 1.0 / f64::from(plan.listeners[agent] + 1) } else { 1.0 },
+                y,
+            );
+        }
+        self.step = steps[0].max(steps[1]);
+        Ok(())
+    }
+
+    fn message(&self, agent: usize, _listener: usize) -> &[f64] {
+        &self.messages[2 * agent * self.layout.width()..][..2 * self.layout.width()]
+    }
+
+    fn advance(&mut self, round: &Round<'_>) {
+        let Self { layout, isa, push_pull, .. } = *self;
+        let (width, deviation, field, old) =
+            (layout.width(), self.noise.deviation, &self.field, &self.gradient);
+        if let Some((weight, sum)) = self.averager.admit(round.number) {
+            add_scaled(sum, weight, &self.z);
+        }
+        let mix = round.plan.mix(2 * width, &self.messages, round.remote);
+        let share = if round.workers.threads() == 1 {
+            2 * GROUP
+        } else {
+            round.workers.share(layout.agents)
+        };
+        let rows = self.z.chunks_mut(share * width).zip(self.fresh.chunks_mut(share * width));
+        let streams = pieces(&mut self.noise.streams, share, layout.agents.div_ceil(share));
+        let jobs = rows.zip(self.mixed.chunks_mut(2 * share * width).zip(streams)).enumerate();
+        round.workers.each(jobs, |(k, ((z, fresh), (mixed, streams)))| {
+            let first = k * share;
+            mix.apply(isa, first, None, None, mixed);
+            for (agent, (z, mixed)) in
+                (first..).zip(z.chunks_mut(width).zip(mixed.chunks(2 * width)))
+            {
+                set_scaled(
+                    z,
+                    if push_pull { 1.0 / (round.plan.heard(agent) + 1) as f64 } else { 1.0 },
+                    mixed,
+                );
+            }
+            field.write(isa, layout, first, z, fresh);
+            perturb(layout, deviation, streams, fresh);
+            let gradients = fresh.chunks(width).zip(old[first * width..].chunks(width));
+            for (mixed, (fresh, old)) in mixed.chunks_mut(2 * width).zip(gradients) {
+                // The small difference first, so that Σy stays ΣF to the last digits.
+                mixed[width..]
+                    .iter_mut()
+                    .zip(fresh.iter().zip(old))
+                    .for_each(|(y, (fresh, old))| *y += fresh - old);
+            }
+        });
+        std::mem::swap(&mut self.gradient, &mut self.fresh);
+        self.step_sum += self.step;
+    }
+
+    fn read(&self, agent: usize, what: Reading, out: &mut [f64]) {
+        self.layout.read(&self.z, &self.averager, agent, what, out);
+    }
+
+    fn growth(&self) -> Option<Growth> {
+        Some(Growth { size: self.layout.largest(&self.z), pushed: self.step_sum * self.push })
+    }
+
+    fn steps(&self) -> (Option<Step>, Option<f64>) {
+        (self.steps.rule(), self.dual_step)
+    }
+}
