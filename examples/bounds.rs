@@ -47,9 +47,9 @@ fn main() -> Result<()> {
     ];
     let figure = Figure::new(2)
         .panel(chart("Theorem 1, step 1.5/√t", "consensus error of θ", &falling, &consensus))
-        .panel(chart("Theorem 2, step 1.5/T^0.51", "|J − J*|", &constant, &saddle("theorem-2")))
+        .panel(chart("Theorem 2, step 1.5/T⁰·⁵¹", "|J − J*|", &constant, &saddle("theorem-2")))
         .panel(chart("Theorem 3, step 1.5/√t", "|J − J*|", &falling, &saddle("theorem-3")))
-        .panel(chart("Two opposed agents cross the printed Lemma 5", "|J − J*|", &crossed, &lemma));
+        .panel(chart("The printed Lemma 5 is crossed", "|J − J*|", &crossed, &lemma));
     save("bounds", &figure)
 }
 

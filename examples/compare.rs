@@ -3,18 +3,20 @@
 mod common;
 
 use common::*;
+use dpeval::envs::Classic;
 use dpeval::network::{Graph, Periodic, Sequence};
 use dpeval::plot::Figure;
 use dpeval::solver::Loss;
-use dpeval::{Error, Method, Result, Solver, Stop};
+use dpeval::{Error, Experience, Method, Problem, Result, Solver, Stop};
 
 const METHODS: [Method; 5] =
     [Method::PrimalDual, Method::Tracking, Method::Statistics, Method::Admm, Method::Td];
 
 fn main() -> Result<()> {
     // Shared states and no ridge make the one problem that all five methods take.
-    let car = Car::new()?;
-    let problem = car.problem(&Car::experience(&car.policy()?, 0)?, 0.0)?;
+    let walk = Classic::random_walk();
+    let experience = Experience::split_rewards(walk.rollout().collect(10_000, 0)?, AGENTS, 0)?;
+    let problem = Problem::builder(&walk.features).discount(DISCOUNT).build(&experience)?;
     let (ring, alternating) = (Graph::ring(AGENTS)?, Periodic::alternating(AGENTS)?);
     let shortcuts = Graph::new(AGENTS, [(0, 2), (0, 4), (3, 1)])?;
     let unbalanced = Periodic::new([Graph::directed_ring(AGENTS)?, shortcuts])?;
@@ -33,7 +35,7 @@ fn main() -> Result<()> {
         for (color, method) in METHODS.into_iter().enumerate() {
             let builder =
                 Solver::builder(&problem, network).method(method).loss(Loss::Probability(loss));
-            let run = match Run::new(builder, Stop::after(1_000_000).or_within(1e-8)) {
+            let run = match Run::new(builder, Stop::after(100_000).or_within(1e-8)) {
                 Err(refusal @ (Error::Unbalanced { .. } | Error::Unsupported { .. })) => {
                     println!("  {method:<12} refuses: {refusal}");
                     continue;

@@ -26,26 +26,30 @@ fn main() -> Result<()> {
     let builder = |problem, step| Solver::builder(problem, &network).step(step);
     let first = Run::new(builder(&problems[0], Step::InverseSqrt(1.5)), Stop::after(ROUNDS))?;
     let mut figure = Figure::new(3).panel(agreement(&first, &problems[0])?);
-    let mut errors = log_log("Error in θ", "round", "relative error");
-    let mut saddle = log_log("Error in J", "round", "|J − J*|");
+    let mut errors = log_log("Error in θ, 8 seeds", "round", "relative error");
+    let mut saddle = log_log("Error in J, first seed", "round", "|J − J*|");
     println!("relative error after {ROUNDS} rounds, median of {SEEDS} seeds:");
     for (color, epsilon) in [0.25, 0.5, 1.5, 3.0].into_iter().enumerate() {
         let constant = Step::Constant { epsilon, delta: 0.51, horizon: ROUNDS };
-        for (name, step) in [("√t", Step::InverseSqrt(epsilon)), ("T^0.51", constant)] {
+        for (name, step) in [("√t", Step::InverseSqrt(epsilon)), ("T⁰·⁵¹", constant)] {
             let runs =
                 sweep(&problems, |problem| Run::new(builder(problem, step), Stop::after(ROUNDS)));
             let mut runs = runs.into_iter().collect::<Result<Vec<_>>>()?;
-            runs.sort_by(|a, b| a.error().total_cmp(&b.error()));
-            let median = (runs[(runs.len() - 1) / 2].error() + runs[runs.len() / 2].error()) / 2.0;
-            println!("  {step}: {:.2}%", 100.0 * median);
             let label = format!("{epsilon}/{name}");
             let style = |series: Series| {
                 if step == constant { series.color(color).dashed() } else { series.color(color) }
             };
+            // J − J* changes sign, and bands of its size would hide one another.
+            let first = Series::line(
+                &label,
+                runs[0].curve.series(|point| point.saddle_error.map(f64::abs)),
+            );
+            saddle =
+                saddle.series(style(if runs[0].has_diverged() { first.diverged() } else { first }));
+            runs.sort_by(|a, b| a.error().total_cmp(&b.error()));
+            let median = (runs[(runs.len() - 1) / 2].error() + runs[runs.len() / 2].error()) / 2.0;
+            println!("  {step}: {:.2}%", 100.0 * median);
             errors = errors.series(style(spread(&label, runs.iter(), |point| point.error)));
-            saddle = saddle.series(style(spread(&label, runs.iter(), |point| {
-                point.saddle_error.map(f64::abs)
-            })));
         }
     }
     let reached = reach(builder(&problems[0], Step::InverseSqrt(1.5)), 0.01, ROUNDS)?;

@@ -4,7 +4,7 @@ use std::fmt::Debug;
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::error::Result;
+use crate::error::{Result, require};
 
 /// The processes that hold a team between them. All must make the same calls in the same order.
 pub(crate) trait Ranks: Debug + Send + Sync {
@@ -125,4 +125,17 @@ pub(crate) fn agree<T>(ranks: Option<&dyn Ranks>, result: Result<T>) -> Result<T
 /// The maximum, with NaN as infinity: `f64::max` would hide a diverged agent.
 pub(crate) fn larger(a: f64, b: f64) -> f64 {
     if a.is_nan() || b.is_nan() { f64::INFINITY } else { a.max(b) }
+}
+
+/// Demands that all ranks have the same `value`.
+pub(crate) fn require_same(ranks: Option<&dyn Ranks>, name: &str, value: f64) -> Result<()> {
+    let mut ends = [-value, value];
+    ranks.inspect(|ranks| ranks.max(&mut ends));
+    let (low, high) = (-ends[0], ends[1]);
+    require(
+        ranks.is_none() || low == high,
+        name,
+        format_args!("from {low} to {high}"),
+        "the same on all ranks",
+    )
 }

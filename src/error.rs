@@ -119,6 +119,15 @@ pub enum Error {
         /// What is wrong there.
         cause: String,
     },
+    /// Another rank of an MPI job failed.
+    #[error("on rank {rank}: {message}")]
+    #[non_exhaustive]
+    OtherRank {
+        /// The first rank that failed.
+        rank: usize,
+        /// The text of its error.
+        message: String,
+    },
     /// A file could not be opened, read or written.
     #[error("{}: {source}", path.display())]
     #[non_exhaustive]

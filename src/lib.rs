@@ -10,6 +10,8 @@ pub mod features;
 pub mod io;
 mod kernel;
 pub mod limits;
+#[cfg(feature = "mpi")]
+pub mod mpi;
 pub mod network;
 #[cfg(any(feature = "io", feature = "plot"))]
 mod output;

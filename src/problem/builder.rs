@@ -8,7 +8,7 @@ use nalgebra::DMatrix;
 use super::Problem;
 use super::moments::Moments;
 use super::sample::{Sample, Tracer};
-use crate::block::{Block, Ranks};
+use crate::block::{Block, Ranks, larger, require_same};
 use crate::error::{Error, Result, fraction, non_negative, positive, require};
 use crate::experience::{Experience, Rewards};
 use crate::features::FeatureMap;
@@ -101,6 +101,15 @@ impl<'a> ProblemBuilder<'a> {
             Problem::check_size(block.len(), experience.logs().len(), d).map(|()| gamma)
         });
         let gamma = block.agree(fits)?;
+        for (name, value) in [
+            ("the number of features", d as f64),
+            ("whether states are shared", f64::from(shared)),
+            ("gamma", gamma),
+            ("rho", self.rho),
+            ("lambda", self.lambda),
+        ] {
+            require_same(block.ranks(), name, value)?;
+        }
         let scales = self.scales(experience, &block)?;
 
         let (mut a, mut c) = (Vec::new(), Vec::new());
@@ -124,6 +133,13 @@ impl<'a> ProblemBuilder<'a> {
             Ok(())
         };
         block.agree(sum_logs())?;
+        if shared {
+            require_same(
+                block.ranks(),
+                "the sum of the shared A, which shows the log,",
+                larger(a[0].sum(), f64::MIN),
+            )?;
+        }
         if let Rewards::Multiples(multiples) = experience.rewards() {
             let common = b[..d].to_vec();
             let agents = b.chunks_mut(padded(d)).zip(multiples);

@@ -100,11 +100,11 @@ impl<'a> Solver<'a> {
             isa,
             wiring: Some(&mut wiring),
         };
-        let engine = block.agree(setup.engine(task))?;
+        let engine = setup.engine(task)?;
         // Ranks already share the cores out.
         let threads = settings.threads.or(block.ranks().map(|_| 1));
         let work = block.len().saturating_mul(engine.shape().work);
-        let workers = block.agree(Workers::new(threads, block.len(), work))?;
+        let workers = Workers::new(threads, block.len(), work)?;
         let watch = Watch::new(&*engine, &block, settings.noise > 0.0);
         Ok(Self {
             engine,

@@ -1,6 +1,7 @@
 use dpeval::network::{Random, Sequence};
-use dpeval::solver::Message;
-use dpeval::{Agent, Problem, Rng, Solver, Step, Stop};
+use dpeval::problem::Weighting;
+use dpeval::solver::{Builder, Message};
+use dpeval::{Agent, Method, Problem, Rng, Solver, Step, Stop};
 
 use crate::common::*;
 
@@ -87,4 +88,58 @@ fn a_bad_message_leaves_the_agent_unchanged() {
     }
     assert_eq!((me.theta(), me.omega()), (twin.theta(), twin.omega()));
     assert_eq!(me.theta(), [0.25]);
+}
+
+fn assert_team_follows(problem: &Problem, network: &dyn Sequence, method: Method, noise: f64) {
+    let step = (method == Method::Tracking).then_some(Step::Fixed(0.05));
+    let builder = Solver::builder(problem, network).method(method).noise(noise);
+    let mut solver = step.into_iter().fold(builder, Builder::step).build().unwrap();
+    let locals = locals(problem);
+    let agent = |(i, own)| {
+        let builder = step
+            .into_iter()
+            .fold(Agent::builder(i, own).method(method).noise(noise), Builder::step);
+        match solver.sigma() {
+            Some(sigma) => builder.sigma(sigma).build().unwrap(),
+            None => builder.push_sum().build().unwrap(),
+        }
+    };
+    let mut team: Vec<_> = locals.iter().enumerate().map(agent).collect();
+    (0..12).for_each(|_| play(&mut team, network, || true));
+    assert_eq!(
+        team.iter().flat_map(Agent::theta).collect::<Vec<_>>(),
+        solver.run(Stop::after(12)).unwrap().theta().as_slice()
+    );
+}
+
+#[test]
+fn tracking_and_statistics_agents_follow_the_solver_to_the_bit() {
+    let rng = &mut Rng::new(2);
+    let networks: [&dyn Sequence; 2] = [&Random::new(7, 2, 0).unwrap(), &unbalanced(rng, 7)];
+    for (shared, network) in
+        [false, true].into_iter().flat_map(|shared| networks.map(|network| (shared, network)))
+    {
+        let problem = random_problem(rng, 7, 5, shared, 0.2);
+        assert_team_follows(&problem, network, Method::Tracking, 0.1);
+        assert_team_follows(&problem, network, Method::Statistics, 0.0);
+    }
+}
+
+#[test]
+fn agents_with_only_their_own_logs_reach_the_pooled_answer_under_real_loss() {
+    let ((experience, features), rng) = (team("mountain_car", "rbf:3x3", 4), &mut Rng::new(3));
+    let (model, network) = (Problem::builder(&features).discount(0.9), unbalanced(rng, 4));
+    let own = model.clone().weighting(Weighting::SamplesOver(5118.0 / 4.0));
+    let own: Vec<_> =
+        (0..4).map(|i| own.build(&experience.select([i]).unwrap()).unwrap()).collect();
+    let builder = |i: usize| Agent::builder(i, &own[i]).method(Method::Statistics);
+    let mut team: Vec<_> = (0..4).map(|i| builder(i).lossy(10.0).build().unwrap()).collect();
+    (0..1000).for_each(|_| play(&mut team, &network, || rng.uniform() < 0.5));
+    let pooled = model.build(&experience).unwrap();
+    team.iter()
+        .for_each(|agent| assert_close(&agent.theta(), pooled.exact().unwrap().theta(), 1e-9));
+    assert_refused(builder(0).lossy(1e-3).build(), &["is 0.001", "largest entry"]);
+    assert_refused(builder(0).build(), &["sigma is not set"]);
+    assert_refused(Agent::builder(0, &own[0]).sigma(0.5).build(), &["automatic step"]);
+    assert_refused(Agent::builder(0, &pooled).sigma(0.5).build(), &["is 4, but must be 1"]);
 }

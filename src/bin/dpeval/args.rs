@@ -108,6 +108,9 @@ pub struct RunArgs {
     /// The number of threads, which never changes a result [default: automatic]
     #[arg(long, value_name = "K", help_heading = "Running")]
     pub threads: Option<usize>,
+    /// Run across the ranks of mpirun; needs the `mpi` Cargo feature
+    #[arg(long, help_heading = "Running")]
+    pub mpi: bool,
 
     /// Audit the run against every lemma and theorem that applies
     #[arg(long, help_heading = "Output")]

@@ -1,15 +1,17 @@
 //! From flags and files to a team, its network and its features.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use dpeval::features::FeatureMap;
-use dpeval::io::{Log, NetworkReader, Recorded, read_logs};
+use dpeval::io::{Log, NetworkReader, Recorded, agent_names, read_logs};
 use dpeval::network::{Sequence, Topology};
 use dpeval::problem::{ProblemBuilder, Weighting};
 use dpeval::solver::Loss;
 use dpeval::{Error, Experience, Problem, Result};
 
 use crate::args::{self, LinkArgs, RunArgs, Split};
+use crate::ranks::Ranks;
 
 /// A network whose team is not yet known.
 pub enum NetworkSource {
@@ -84,64 +86,117 @@ impl NetworkSource {
 
 /// All that a run reads.
 pub struct Inputs {
+    /// Of the agents that this process holds.
     pub experience: Experience,
-    /// The agents' names in the logs; empty if they have none.
+    /// The whole team's names in the logs; empty if they have none.
     pub names: Vec<String>,
+    /// What the features scale by.
+    pub ranges: Vec<(f64, f64)>,
     pub network: Box<dyn Sequence>,
     pub warnings: Vec<String>,
 }
 
 impl Inputs {
-    pub fn read(args: &RunArgs) -> Result<Self> {
-        let source = NetworkSource::open(&args.network, &args.links)?;
+    pub fn read(args: &RunArgs, ranks: &impl Ranks) -> Result<Self> {
+        let source = ranks.agree(NetworkSource::open(&args.network, &args.links))?;
         source.check_loss(args.loss)?;
-        let log = read_logs(&args.log)?;
-        let (names, mut warnings) =
-            (log.names().to_vec(), [log.warnings(), source.warnings()].concat());
-        let experience = share_out(log, args, source.agents())?;
-        let broken = |(agent, log): (usize, &dpeval::experience::Transitions)| {
-            Some((agent, log.first_break()?))
-        };
-        if args.lambda > 0.0
-            && let Some((agent, row)) = experience.logs().iter().enumerate().find_map(broken)
-        {
-            warnings.push(format!(
-                "row {row} of agent {agent} does not start where the row before it ended, so the \
-                 trace runs across a break; mark the ends of episodes"
-            ));
-        }
-        let network = source.build(&names, experience.agents(), &mut warnings)?;
-        Ok(Self { experience, names, network, warnings })
-    }
-
-    /// The ranges that the features use, given those of the `data`.
-    pub fn ranges(&mut self, args: &RunArgs, data: Vec<(f64, f64)>) -> Result<Vec<(f64, f64)>> {
-        if args.range.is_empty() {
-            return Ok(data);
-        }
-        if args.range.len() != data.len() {
-            let needed = format_args!("{}, one for each observation column", data.len());
-            return Err(Error::invalid(
-                "the number of ranges in --range",
-                args.range.len(),
-                needed,
-            ));
-        }
-        for (column, (&(low, high), (least, most))) in args.range.iter().zip(data).enumerate() {
-            // Logs written from `f32` stray a little past a true bound.
-            let slack = 1e-6 * (high - low);
-            if least < low - slack || most > high + slack {
-                self.warnings.push(format!(
-                    "obs_{column} runs from {least} to {most}, outside its --range {low}:{high}"
-                ));
-            }
-        }
-        Ok(args.range.clone())
+        let logs = ranks.agree(Logs::read(args, source.agents(), ranks))?;
+        let (mut warnings, mut seen) = (ranks.gather_lines(logs.warnings), HashSet::new());
+        // Ranks that read the same file warn of the same things.
+        warnings.retain(|warning| seen.insert(warning.clone()));
+        warnings.extend_from_slice(source.warnings());
+        let ranges = ranges(args, ranks.ranges(&logs.experience)?, &mut warnings)?;
+        let network = source.build(&logs.names, logs.team, &mut warnings)?;
+        Ok(Self { experience: logs.experience, names: logs.names, ranges, network, warnings })
     }
 
     pub fn name(&self, agent: usize) -> String {
         self.names.get(agent).cloned().unwrap_or_else(|| self.network.node_name(agent))
     }
+}
+
+struct Logs {
+    experience: Experience,
+    team: usize,
+    names: Vec<String>,
+    warnings: Vec<String>,
+}
+
+impl Logs {
+    fn read(args: &RunArgs, network_size: Option<usize>, ranks: &impl Ranks) -> Result<Self> {
+        let mut logs = match args.log.len() {
+            1 => Self::from_one_file(args, network_size, ranks)?,
+            _ => Self::from_own_files(args, ranks)?,
+        };
+        let agents =
+            ranks.block(logs.team)?.zip(logs.experience.logs()).filter(|_| args.lambda > 0.0);
+        if let Some((agent, row)) =
+            { agents }.find_map(|(agent, log)| Some((agent, log.first_break()?)))
+        {
+            logs.warnings.push(format!(
+                "row {row} of agent {agent} does not start where the row before it ended, so the trace \
+                 runs across a break; mark the ends of episodes"
+            ));
+        }
+        Ok(logs)
+    }
+
+    fn from_one_file(
+        args: &RunArgs,
+        network_size: Option<usize>,
+        ranks: &impl Ranks,
+    ) -> Result<Self> {
+        let log = read_logs(&args.log)?;
+        let (names, warnings) = (log.names().to_vec(), log.warnings().to_vec());
+        let all = share_out(log, args, network_size)?;
+        let (team, block) = (all.agents(), ranks.block(all.agents())?);
+        let experience = if block.len() == team { all } else { all.select(block)? };
+        Ok(Self { experience, team, names, warnings })
+    }
+
+    /// A rank opens only the files of its own agents.
+    fn from_own_files(args: &RunArgs, ranks: &impl Ranks) -> Result<Self> {
+        let team = args.log.len();
+        check_unsplit(args, team)?;
+        let own = &args.log[ranks.block(team)?];
+        let log = read_logs(own)?;
+        let warnings = log.warnings().to_vec();
+        let experience = log.into_experience()?;
+        if experience.agents() != own.len() || experience.has_shared_states() {
+            let name = format_args!("the log {}", own[0].display());
+            return Err(Error::invalid(
+                name,
+                "that of several agents",
+                "one agent's, as one of several files",
+            ));
+        }
+        Ok(Self { experience, team, names: agent_names(&args.log), warnings })
+    }
+}
+
+/// The ranges that the features use, given those of the `data`.
+fn ranges(
+    args: &RunArgs,
+    data: Vec<(f64, f64)>,
+    warnings: &mut Vec<String>,
+) -> Result<Vec<(f64, f64)>> {
+    if args.range.is_empty() {
+        return Ok(data);
+    }
+    if args.range.len() != data.len() {
+        let needed = format_args!("{}, one for each observation column", data.len());
+        return Err(Error::invalid("the number of ranges in --range", args.range.len(), needed));
+    }
+    for (column, (&(low, high), (least, most))) in args.range.iter().zip(data).enumerate() {
+        // Logs written from `f32` stray a little past a true bound.
+        let slack = 1e-6 * (high - low);
+        if least < low - slack || most > high + slack {
+            warnings.push(format!(
+                "obs_{column} runs from {least} to {most}, outside its --range {low}:{high}"
+            ));
+        }
+    }
+    Ok(args.range.clone())
 }
 
 fn share_out(log: Log, args: &RunArgs, network_size: Option<usize>) -> Result<Experience> {
@@ -159,7 +214,7 @@ fn share_out(log: Log, args: &RunArgs, network_size: Option<usize>) -> Result<Ex
 }
 
 /// Logs that name their `agents` cannot be dealt out anew.
-pub fn check_unsplit(args: &RunArgs, agents: usize) -> Result<()> {
+fn check_unsplit(args: &RunArgs, agents: usize) -> Result<()> {
     if let Some(asked) = args.agents.filter(|&asked| asked != agents) {
         return Err(Error::invalid(
             "--agents",

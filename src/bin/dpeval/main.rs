@@ -7,6 +7,7 @@ mod files;
 mod inputs;
 mod network;
 mod progress;
+mod ranks;
 mod report;
 mod run;
 mod summary;
@@ -16,17 +17,39 @@ use std::process::ExitCode;
 use clap::Parser;
 
 use args::{Cli, Command};
+use ranks::{Alone, Ranks};
 
 const DIVERGED: u8 = 1;
 const BAD_INPUT: u8 = 2;
 
 fn main() -> ExitCode {
-    let result = match Cli::parse().command {
-        Command::Run(args) => run::run(&args),
-        Command::Network(args) => network::diagnose(&args).map(|()| 0),
-    };
-    ExitCode::from(result.unwrap_or_else(|error| {
+    // MPI starts before the flags are read, so that a bad one is reported once and not by every rank.
+    #[cfg(feature = "mpi")]
+    if std::env::args_os().any(|word| word == "--mpi") {
+        let job = |cluster: &dpeval::mpi::Cluster| match Cli::try_parse() {
+            Ok(cli) => execute(cli, cluster).map_err(|error| error.to_string()),
+            Err(help) if !help.use_stderr() => {
+                let _ = cluster.is_first().then(|| help.print());
+                Ok(ExitCode::SUCCESS)
+            }
+            Err(error) => {
+                let text = error.to_string();
+                let cause =
+                    text.trim_start_matches("error: ").lines().take_while(|line| !line.is_empty());
+                Err(cause.map(str::trim).collect::<Vec<_>>().join(" "))
+            }
+        };
+        return dpeval::mpi::run(job, |message| console::error(&message));
+    }
+    execute(Cli::parse(), &Alone).unwrap_or_else(|error| {
         console::error(&error);
-        BAD_INPUT
-    }))
+        BAD_INPUT.into()
+    })
+}
+
+fn execute(cli: Cli, ranks: &impl Ranks) -> dpeval::Result<ExitCode> {
+    match cli.command {
+        Command::Run(args) => run::run(&args, ranks),
+        Command::Network(args) => network::diagnose(&args).map(|()| ExitCode::SUCCESS),
+    }
 }

@@ -71,6 +71,7 @@ pub struct Settings<'a> {
     pub rounds: u64,
     pub tol: Option<f64>,
     pub threads: usize,
+    pub ranks: Option<usize>,
     pub instruction_set: &'static str,
 }
 
@@ -83,17 +84,15 @@ impl Serialize for Rows<'_> {
     }
 }
 
-impl<'a> Report<'a> {
+impl<'a> Settings<'a> {
     pub fn new(
         args: &'a RunArgs,
         inputs: &'a Inputs,
-        range: &'a [(f64, f64)],
-        problem: Option<&'a Problem>,
         solver: &Solver<'_>,
-        outcome: &'a Outcome,
-    ) -> Result<Self> {
-        let (exact, measures) = (problem.map(Problem::exact).transpose()?, outcome.measures());
-        let settings = Settings {
+        dimension: usize,
+        ranks: Option<usize>,
+    ) -> Self {
+        Self {
             version: env!("CARGO_PKG_VERSION"),
             log: args.log.iter().map(|path| path.display().to_string()).collect(),
             agents: solver.diagnosis().agents(),
@@ -102,8 +101,8 @@ impl<'a> Report<'a> {
             split: inputs.names.is_empty().then(|| args.split.unwrap_or(Split::Rows)),
             weighting: args.weighting,
             features: &args.features,
-            dimension: outcome.theta().dimension(),
-            range,
+            dimension,
+            range: &inputs.ranges,
             gamma: args.gamma,
             rho: args.rho,
             lambda: args.lambda,
@@ -131,8 +130,22 @@ impl<'a> Report<'a> {
             rounds: args.rounds,
             tol: args.tol,
             threads: solver.threads(),
+            ranks,
             instruction_set: solver.instruction_set(),
-        };
+        }
+    }
+}
+
+impl<'a> Report<'a> {
+    pub fn new(
+        settings: Settings<'a>,
+        warnings: &'a [String],
+        problem: Option<&'a Problem>,
+        outcome: &'a Outcome,
+        (theta, omega): (Rows<'a>, Option<Rows<'a>>),
+        audit: AuditRows,
+    ) -> Result<Self> {
+        let (exact, measures) = (problem.map(Problem::exact).transpose()?, outcome.measures());
         Ok(Self {
             status: outcome.status().to_string(),
             rounds: outcome.rounds(),
@@ -148,12 +161,12 @@ impl<'a> Report<'a> {
             messages_sent: outcome.messages_sent(),
             floats_sent: measures.floats_sent,
             solve_seconds: outcome.solve_seconds(),
-            warnings: inputs.warnings.iter().map(String::as_str).chain(outcome.warning()).collect(),
+            warnings: warnings.iter().map(String::as_str).chain(outcome.warning()).collect(),
             settings,
-            audit: AuditRows::default(),
+            audit,
             theta_exact: exact.map(Exact::theta),
-            theta: Rows(outcome.theta()),
-            omega: outcome.omega().map(Rows),
+            theta,
+            omega,
         })
     }
 }

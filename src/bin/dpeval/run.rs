@@ -1,40 +1,35 @@
 //! `dpeval run`.
 
+use std::process::ExitCode;
+
 use dpeval::bounds::Audit;
-use dpeval::solver::{Builder, Observer};
-use dpeval::{Average, Curve, Result, Solver, Status, Step, Stop};
+use dpeval::problem::ProblemBuilder;
+use dpeval::solver::{Builder, Observer, Outcome};
+use dpeval::{Average, Curve, Error, Problem, Result, Solver, Status, Step, Stop};
 
 use crate::args::RunArgs;
 use crate::audit::AuditRows;
 use crate::inputs::{self, Inputs};
 use crate::progress::Progress;
-use crate::report::Report;
+use crate::ranks::Ranks;
+use crate::report::{Report, Rows, Settings};
 use crate::{DIVERGED, console, files, summary};
 
 /// The most features for which an online run is compared with the exact solution, which costs d³.
 const LARGEST_REFERENCE: usize = 1024;
 
-/// Returns the exit status.
-pub fn run(args: &RunArgs) -> Result<u8> {
+pub fn run(args: &RunArgs, ranks: &impl Ranks) -> Result<ExitCode> {
     // Whatever can be refused without reading a file is refused first.
+    check_mpi(args, ranks)?;
     let (spec, choices) = (args.feature_spec()?, Choices::parse(args)?);
-    args.out.as_deref().map_or(Ok(()), files::check_folder)?;
+    ranks.agree(
+        args.out.as_deref().filter(|_| ranks.is_first()).map_or(Ok(()), files::check_folder),
+    )?;
 
-    let mut inputs = Inputs::read(args)?;
-    let ranges = inputs.ranges(args, inputs.experience.ranges())?;
-    let features = spec.build(&ranges)?;
-    let (model, d) = (inputs::model(args, &features), features.dimension());
-    let problem = match args.online {
-        false => Some(model.build(&inputs.experience)?),
-        true if d <= LARGEST_REFERENCE => Some(model.pooled(&inputs.experience)?),
-        true => {
-            inputs.warnings.push(format!(
-                "{d} features are too many for the exact solution, which an online run computes up to \
-                 {LARGEST_REFERENCE}; judge the run by its residual"
-            ));
-            None
-        }
-    };
+    let mut inputs = Inputs::read(args, ranks)?;
+    let features = spec.build(&inputs.ranges)?;
+    let model = ranks.across(inputs::model(args, &features));
+    let problem = problem(args, &model, features.dimension(), &mut inputs)?;
     let builder = match &problem {
         Some(problem) if !args.online => Solver::builder(problem, &*inputs.network),
         reference => {
@@ -43,23 +38,27 @@ pub fn run(args: &RunArgs) -> Result<u8> {
         }
     };
     let mut solver = choices.apply(args, builder).build()?;
-    inputs.warnings.iter().for_each(|warning| console::warning(warning));
+    inputs
+        .warnings
+        .iter()
+        .filter(|_| ranks.is_first())
+        .for_each(|warning| console::warning(warning));
 
     let mut curve = args.out.as_ref().map(|_| Curve::new());
     let mut audit = args.check_bounds.then(|| Audit::new(&mut solver)).transpose()?;
-    let mut progress = Progress::new(args.rounds);
-    let mut observers: Vec<&mut dyn Observer> = Vec::new();
-    observers.extend(curve.as_mut().map(|curve| curve as &mut dyn Observer));
-    observers.extend(audit.as_mut().map(|audit| audit as &mut dyn Observer));
-    observers.extend(progress.as_mut().map(|progress| progress as &mut dyn Observer));
-    let stop = args.tol.into_iter().fold(Stop::after(args.rounds), Stop::or_within);
-    let outcome = solver.run_with(stop, &mut observers)?;
-    drop(progress);
+    let progress = ranks.is_first().then(|| Progress::new(args.rounds)).flatten();
+    let outcome = play(args, &mut solver, curve.as_mut(), audit.as_mut(), progress)?;
+    let status =
+        if outcome.status() == Status::Diverged { DIVERGED.into() } else { ExitCode::SUCCESS };
+    let audit = audit.map(|audit| AuditRows::new(&audit.report(&solver))).unwrap_or_default();
+    let settings = Settings::new(args, &inputs, &solver, features.dimension(), ranks.size());
+    drop(solver);
 
-    let mut report = Report::new(args, &inputs, &ranges, problem.as_ref(), &solver, &outcome)?;
-    if let Some(audit) = audit {
-        report.audit = AuditRows::new(&audit.report(&solver));
-    }
+    let omega = outcome.omega().map(|omega| ranks.gather(omega)).transpose()?.flatten();
+    let Some(theta) = ranks.gather(outcome.theta())? else { return Ok(status) };
+    let estimates = (Rows(&theta), omega.as_deref().map(Rows));
+    let report =
+        Report::new(settings, &inputs.warnings, problem.as_ref(), &outcome, estimates, audit)?;
     // The result is printed even if its files cannot be written, and the other way round.
     let printed = if args.json {
         console::print_json(&report)
@@ -70,7 +69,63 @@ pub fn run(args: &RunArgs) -> Result<u8> {
     if let (Some(folder), Some(curve)) = (&args.out, &curve) {
         files::write(folder, &inputs, &report, curve)?;
     }
-    printed.map(|()| if outcome.status() == Status::Diverged { DIVERGED } else { 0 })
+    printed.map(|()| status)
+}
+
+fn check_mpi(args: &RunArgs, ranks: &impl Ranks) -> Result<()> {
+    if args.mpi && ranks.size().is_none() {
+        return Err(Error::unsupported(
+            "--mpi",
+            "this command was built without the `mpi` Cargo feature",
+        ));
+    }
+    match [("--online", args.online), ("--check-bounds", args.check_bounds)]
+        .iter()
+        .find(|flag| flag.1)
+    {
+        Some((flag, _)) if args.mpi => Err(Error::unsupported(
+            format_args!("{flag} with --mpi"),
+            "it needs the whole team in one process",
+        )),
+        _ => Ok(()),
+    }
+}
+
+/// The problem to solve, or for an online run the one to compare with.
+fn problem(
+    args: &RunArgs,
+    model: &ProblemBuilder<'_>,
+    d: usize,
+    inputs: &mut Inputs,
+) -> Result<Option<Problem>> {
+    if !args.online {
+        return model.build(&inputs.experience).map(Some);
+    }
+    if d <= LARGEST_REFERENCE {
+        return model.pooled(&inputs.experience).map(Some);
+    }
+    inputs.warnings.push(format!(
+        "{d} features are too many for the exact solution, which an online run computes up to \
+         {LARGEST_REFERENCE}; judge the run by its residual"
+    ));
+    Ok(None)
+}
+
+fn play(
+    args: &RunArgs,
+    solver: &mut Solver<'_>,
+    curve: Option<&mut Curve>,
+    audit: Option<&mut Audit<'_>>,
+    mut progress: Option<Progress>,
+) -> Result<Outcome> {
+    let mut observers: Vec<&mut dyn Observer> = Vec::new();
+    observers.extend(curve.map(|curve| curve as &mut dyn Observer));
+    observers.extend(audit.map(|audit| audit as &mut dyn Observer));
+    observers.extend(progress.as_mut().map(|progress| progress as &mut dyn Observer));
+    solver.run_with(
+        args.tol.into_iter().fold(Stop::after(args.rounds), Stop::or_within),
+        &mut observers,
+    )
 }
 
 /// The flags whose meaning depends on the limit on rounds.

@@ -1,0 +1,118 @@
+//! The few MPI calls that the solver needs.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use mpi::collective::SystemOperation;
+use mpi::topology::SimpleCommunicator;
+use mpi::traits::{Communicator, CommunicatorCollectives, Destination, Equivalence, Root, Source};
+
+use crate::block::{Parcel, Ranks};
+use crate::error::{Error, Result};
+
+/// MPI counts entries in an `i32`, so longer messages go in pieces.
+const PIECE: usize = 1 << 27;
+
+#[derive(Debug)]
+pub(super) struct World {
+    rank: usize,
+    size: usize,
+    /// MPI is started for one calling thread at a time.
+    turn: Mutex<()>,
+}
+
+impl World {
+    pub fn new() -> Self {
+        let world = SimpleCommunicator::world();
+        Self { rank: world.rank() as usize, size: world.size() as usize, turn: Mutex::new(()) }
+    }
+
+    fn enter(&self) -> (SimpleCommunicator, MutexGuard<'_, ()>) {
+        (SimpleCommunicator::world(), self.turn.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    /// Each rank's `items`, on rank 0.
+    pub fn gather<T: Equivalence + Clone>(&self, items: &[T]) -> Option<Vec<Vec<T>>> {
+        let (world, _turn) = self.enter();
+        if self.rank > 0 {
+            // An empty piece ends the list.
+            items
+                .chunks(PIECE)
+                .chain([&items[..0]])
+                .for_each(|piece| world.process_at_rank(0).send(piece));
+            return None;
+        }
+        let receive = |rank: usize| {
+            let pieces =
+                std::iter::repeat_with(|| world.process_at_rank(rank as i32).receive_vec().0);
+            pieces.take_while(|piece| !piece.is_empty()).flatten().collect()
+        };
+        Some([items.to_vec()].into_iter().chain((1..self.size).map(receive)).collect())
+    }
+
+    /// The lowest rank that has a `failure`, and its text.
+    pub fn first_failure(&self, failure: Option<String>) -> Option<(usize, String)> {
+        let mut lowest = [if failure.is_some() { -(self.rank as f64) } else { f64::NEG_INFINITY }];
+        self.max(&mut lowest);
+        let rank = lowest[0].is_finite().then_some(-lowest[0] as usize)?;
+        let (mut text, (world, _turn)) = (failure.unwrap_or_default().into_bytes(), self.enter());
+        let (root, mut len) = (world.process_at_rank(rank as i32), text.len());
+        root.broadcast_into(&mut len);
+        text.resize(len, 0);
+        root.broadcast_into(&mut text[..]);
+        Some((rank, String::from_utf8_lossy(&text).into_owned()))
+    }
+}
+
+impl Ranks for World {
+    fn rank(&self) -> usize {
+        self.rank
+    }
+
+    fn size(&self) -> usize {
+        self.size
+    }
+
+    fn max(&self, values: &mut [f64]) {
+        let (world, _turn) = self.enter();
+        world.all_reduce_into(&values.to_vec()[..], values, SystemOperation::max());
+    }
+
+    fn broadcast(&self, root: usize, values: &mut [f64]) {
+        let (world, _turn) = self.enter();
+        world.process_at_rank(root as i32).broadcast_into(values);
+    }
+
+    fn agree(&self, result: Result<()>) -> Result<()> {
+        let failure = self.first_failure(result.as_ref().err().map(Error::to_string));
+        result
+            .and(failure.map_or(Ok(()), |(rank, message)| Err(Error::OtherRank { rank, message })))
+    }
+
+    fn exchange(
+        &self,
+        sends: &[Parcel],
+        outbox: &[f64],
+        receipts: &[Parcel],
+        mut inbox: &mut [f64],
+    ) {
+        let (world, _turn) = self.enter();
+        mpi::request::scope(|scope| {
+            let mut waiting = Vec::with_capacity(sends.len() + receipts.len());
+            for (rank, range) in receipts {
+                let (parcel, rest) = std::mem::take(&mut inbox).split_at_mut(range.len());
+                waiting.push(
+                    world.process_at_rank(*rank as i32).immediate_receive_into(scope, parcel),
+                );
+                inbox = rest;
+            }
+            for (rank, range) in sends {
+                waiting.push(
+                    world
+                        .process_at_rank(*rank as i32)
+                        .immediate_send(scope, &outbox[range.clone()]),
+                );
+            }
+            waiting.into_iter().for_each(|request| request.wait_without_status());
+        });
+    }
+}

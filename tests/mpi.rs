@@ -1,0 +1,215 @@
+//! The command and the library under a real `mpirun`, on this machine alone.
+
+#[path = "command/common.rs"]
+#[allow(dead_code, reason = "the command's tests use the rest")]
+mod common;
+
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode, Output};
+use std::sync::{Mutex, PoisonError};
+
+use common::*;
+use dpeval::envs::Classic;
+use dpeval::mpi::Cluster;
+use dpeval::network::Graph;
+use dpeval::{Experience, Problem, Solver, Stop};
+use serde_json::Value;
+
+/// Runs `ranks` copies of `program`. A job that hangs ends with the status of `timeout`.
+fn mpirun(ranks: usize, folder: &Path, program: &Path, words: &str, role: &str) -> Output {
+    // Ranks spin while they wait, so two jobs at once would starve each other.
+    static ALONE: Mutex<()> = Mutex::new(());
+    let _alone = ALONE.lock().unwrap_or_else(PoisonError::into_inner);
+    let is_root = fs::metadata(folder).unwrap().uid() == 0;
+    let mut command = Command::new("timeout");
+    command
+        .args(["--kill-after=5", "60", "mpirun", "--oversubscribe"])
+        .args(is_root.then_some("--allow-run-as-root"));
+    command
+        .args(["-n", &ranks.to_string()])
+        .arg(program)
+        .args(words.split_whitespace())
+        .current_dir(folder);
+    command.envs([
+        ("OMPI_MCA_pml", "ob1"),
+        ("OMPI_MCA_btl", "self,vader"),
+        ("OMPI_MCA_oob_tcp_if_include", "lo"),
+        ("OMPI_MCA_btl_tcp_if_include", "lo"),
+        ("DPEVAL_ROLE", role),
+    ]);
+    command.output().unwrap()
+}
+
+fn across(ranks: usize, folder: &Path, words: &str) -> Output {
+    mpirun(ranks, folder, Path::new(env!("CARGO_BIN_EXE_dpeval")), &format!("{words} --mpi"), "")
+}
+
+const SHARDS: &str = "run --log a.csv b.csv c.csv d.csv e.csv f.csv --network net.csv --features rbf:4x4,height=2 --gamma 0.9 --rho 0.2";
+
+/// The Mountain Car log as six files of unequal length, beside the two-phase network.
+fn shards(name: &str) -> PathBuf {
+    let log = include_str!("../data/logs/mountain_car.csv");
+    let folder = folder(
+        name,
+        &[("net.csv", include_str!("../data/networks/two_phase.csv")), ("all.csv", log)],
+    );
+    let (lines, borders): (Vec<_>, _) =
+        (log.lines().collect(), [1, 200, 1500, 1900, 3400, 3500, 5119]);
+    for (name, rows) in ('a'..='f').zip(borders.windows(2)) {
+        fs::write(
+            folder.join(format!("{name}.csv")),
+            [&lines[..1], &lines[rows[0]..rows[1]]].concat().join("\n"),
+        )
+        .unwrap();
+    }
+    folder
+}
+
+#[track_caller]
+fn assert_same_bits(folder: &Path, words: &str, sizes: &[usize]) {
+    let alone = json_of(command(words).current_dir(folder));
+    for &ranks in sizes {
+        let output = across(ranks, folder, &format!("{words} --json"));
+        assert!(output.status.success(), "{}", text(&output.stderr));
+        let found: Value = serde_json::from_slice(&output.stdout).unwrap();
+        assert_eq!(found["settings"]["ranks"], ranks);
+        for (key, expected) in alone
+            .as_object()
+            .unwrap()
+            .iter()
+            .filter(|(key, _)| !["settings", "solve_seconds"].contains(&&key[..]))
+        {
+            assert_eq!(&found[key], expected, "{key} on {ranks} ranks: {words}");
+        }
+    }
+}
+
+#[test]
+fn any_number_of_ranks_gives_the_bits_of_one_process() {
+    let folder = shards("mpi_bits");
+    for flags in [
+        "--rounds 200",
+        "--rounds 200 --noise 0.1",
+        "--rounds 200 --method tracking",
+        "--rounds 200 --method tracking --noise 0.1",
+        "--rounds 20 --method statistics",
+        "--rounds 20 --method statistics --loss 0.3",
+    ] {
+        assert_same_bits(&folder, &format!("{SHARDS} {flags}"), &[1, 2, 4, 6]);
+    }
+}
+
+#[test]
+fn so_do_shared_states_other_networks_and_a_tolerance() {
+    let folder = shards("mpi_other");
+    fs::write(folder.join("lopsided.csv"), "from,to\n0,1\n1,2\n2,3\n3,4\n4,0\n0,3\n0,4\n").unwrap();
+    for flags in [
+        "--agents 23 --split rewards --network random:window=3 --rho 0.2 --tol 0.3",
+        "--agents 7 --split rewards --method admm --rounds 50",
+        "--agents 7 --method td --lambda 0.5 --network exponential --rounds 50",
+        "--network lopsided.csv --method tracking --step fixed:0.1 --rounds 50",
+        "--network lopsided.csv --method statistics --tol 1e-6",
+    ] {
+        assert_same_bits(
+            &folder,
+            &format!("run --log all.csv --features rbf:3x3 --gamma 0.9 {flags}"),
+            &[3],
+        );
+    }
+}
+
+#[test]
+fn rank_0_alone_writes_and_it_tells_the_others_warnings() {
+    let folder = shards("mpi_out");
+    let log = fs::read_to_string(folder.join("f.csv")).unwrap();
+    fs::write(folder.join("f.csv"), log.replacen("terminated,truncated", "done,other", 1)).unwrap();
+    let output = across(3, &folder, &format!("{SHARDS} --rounds 100 --out many"));
+    assert!(
+        command(&format!("{SHARDS} --rounds 100 --out one"))
+            .current_dir(&folder)
+            .output()
+            .unwrap()
+            .status
+            .success()
+    );
+    assert_eq!(
+        (
+            text(&output.stdout).matches("Status").count(),
+            text(&output.stderr).matches("f.csv").count()
+        ),
+        (1, 1)
+    );
+    for name in ["estimates.csv", "curves.csv", "convergence.svg"] {
+        assert_eq!(
+            fs::read(folder.join("many").join(name)).unwrap(),
+            fs::read(folder.join("one").join(name)).unwrap()
+        );
+    }
+}
+
+#[track_caller]
+fn assert_ends(output: &Output, status: i32, cause: &str) {
+    let message = text(&output.stderr);
+    assert_eq!(
+        (output.status.code(), message.matches(cause).count()),
+        (Some(status), 1),
+        "{message}"
+    );
+}
+
+#[test]
+fn each_failure_ends_the_job_with_one_message() {
+    let folder = shards("mpi_failures");
+    assert_ends(&across(4, &folder, &format!("{SHARDS} --step fixed:1e6")), 1, "the run diverged");
+    assert_ends(&across(7, &folder, SHARDS), 2, "MPI ranks is 7, but must be at most the 6 agents");
+    assert_ends(&across(3, &folder, &format!("{SHARDS} --online")), 2, "--online with --mpi");
+    assert_ends(
+        &across(3, &folder, &format!("{SHARDS} --check-bounds")),
+        2,
+        "--check-bounds with --mpi",
+    );
+    assert_ends(&across(3, &folder, &format!("{SHARDS} --sigma 7")), 2, "sigma is 7");
+    assert_ends(&across(3, &folder, &format!("{SHARDS} --rounds many")), 2, "invalid value 'many'");
+    fs::write(folder.join("e.csv"), "obs_0,obs_1,reward,next_obs_0,next_obs_1\n0,0,oops,0,0\n")
+        .unwrap();
+    assert_ends(&across(3, &folder, SHARDS), 2, "on rank 2: e.csv, line 2, column reward");
+}
+
+/// The library from a program of its own: this test binary, running the test below on each rank.
+#[test]
+fn a_program_s_own_panic_or_error_ends_the_job() {
+    let (folder, me) = (folder("mpi_library", &[]), std::env::current_exe().unwrap());
+    let play =
+        |role| mpirun(3, &folder, &me, "--ignored --exact --nocapture one_rank_of_a_program", role);
+    assert!(play("uneven").status.success());
+    assert_ends(&play("panic"), 101, "the schedule gave up");
+    assert_ends(&play("error"), 2, "on rank 1: the step of round 50 is NaN");
+}
+
+#[test]
+#[ignore = "the test above starts it under mpirun"]
+fn one_rank_of_a_program() {
+    let role = std::env::var("DPEVAL_ROLE").unwrap();
+    let job = |cluster: &Cluster| -> dpeval::Result<ExitCode> {
+        let (walk, network) = (Classic::random_walk(), Graph::ring(9)?);
+        let all = Experience::split_rows(&walk.rollout().collect(1000, 0)?, 9)?;
+        let model = Problem::builder(&walk.features).discount(0.9);
+        let own = all.select([0..1, 1..7, 7..9][cluster.rank()].clone())?;
+        let (whole, part) = (model.build(&all)?, model.across(cluster).build(&own)?);
+        let schedule = |round| match (&role[..], cluster.rank(), round) {
+            ("panic", 1, 50) => panic!("the schedule gave up"),
+            ("error", 1, 50) => f64::NAN,
+            _ => 0.5,
+        };
+        let run = |problem| {
+            Solver::builder(problem, &network).schedule(schedule).build()?.run(Stop::after(100))
+        };
+        if let Some(theta) = cluster.gather(run(&part)?.theta())? {
+            assert_eq!(&theta, run(&whole)?.theta());
+        }
+        Ok(ExitCode::SUCCESS)
+    };
+    assert_eq!(dpeval::mpi::run(job, |message| eprintln!("{message}")), ExitCode::SUCCESS);
+}
