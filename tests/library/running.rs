@@ -1,8 +1,9 @@
 use std::ops::ControlFlow;
 use std::time::Duration;
 
+use dpeval::network::{Graph, Random, Sequence};
 use dpeval::solver::Observer;
-use dpeval::{Average, Curve, Solver, Status, Step, Stop};
+use dpeval::{Average, Curve, Method, Rng, Solver, Status, Step, Stop};
 
 use crate::common::*;
 
@@ -77,4 +78,46 @@ fn curves_are_log_spaced_and_see_the_last_round_once() {
         solver.run(Stop::after(u64::MAX).or_after_time(Duration::ZERO)).unwrap().status(),
         Status::TimeLimit
     );
+}
+
+#[test]
+fn threads_change_no_bit() {
+    let rng = &mut Rng::new(7);
+    let networks: [&dyn Sequence; 2] = [&Random::new(101, 2, 0).unwrap(), &unbalanced(rng, 101)];
+    for shared in [false, true] {
+        let problem = random_problem(rng, 101, 7, shared, 0.0);
+        for (method, network) in [
+            (Method::PrimalDual, 0),
+            (Method::Td, 0),
+            (Method::Tracking, 0),
+            (Method::Tracking, 1),
+            (Method::Statistics, 0),
+            (Method::Statistics, 1),
+        ] {
+            let run = |threads| {
+                let mut builder =
+                    Solver::builder(&problem, networks[network]).method(method).threads(threads);
+                if method != Method::Statistics {
+                    builder = builder.step(Step::Fixed(0.02)).noise(0.1);
+                }
+                let mut solver = builder.build().unwrap();
+                assert_eq!(solver.threads(), threads);
+                let outcome = solver.run(Stop::after(25)).unwrap();
+                (outcome.theta().clone(), outcome.omega().cloned())
+            };
+            assert!([2, 3, 20].into_iter().all(|threads| run(threads) == run(1)), "{method}");
+        }
+    }
+}
+
+#[test]
+fn only_a_large_team_outside_a_sweep_gets_threads() {
+    let threads = |agents| {
+        let (problem, network) =
+            (random_problem(&mut Rng::new(0), agents, 16, true, 0.2), Graph::ring(agents).unwrap());
+        Solver::builder(&problem, &network).build().unwrap().threads()
+    };
+    let cores = std::thread::available_parallelism().unwrap().get();
+    assert_eq!((threads(256), threads(10_000).min(2)), (1, cores.min(2)));
+    assert_eq!(dpeval::sweep([10_000, 10_000], threads), [1, 1]);
 }

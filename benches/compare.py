@@ -1,0 +1,299 @@
+#!/usr/bin/env python3
+"""The dpeval command beside its peers, in one run. Needs numpy and pandas, and what the peer needs.
+
+Each part prints a Markdown table. Run nothing else meanwhile.
+"""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+ROOT = Path(__file__).resolve().parent.parent
+CAR = ROOT / "data/logs/mountain_car.csv"
+CAR_MODEL = ["--features", "rbf:4x4,height=2", "--gamma", "0.9", "--rho", "0.2"]
+
+
+@dataclass(frozen=True)
+class Shape:
+    agents: int
+    features: int
+    states: str
+
+    def multiply_adds(self) -> int:
+        """Three products with a d×d matrix; and for each entry three links, the step and the sum."""
+        return self.agents * (3 * self.features**2 + 10 * self.features)
+
+    def working_bytes(self) -> int:
+        """A and half of C; and b, two iterates and their sum."""
+        d = self.features
+        copies = 1 if self.states == "shared" else self.agents
+        return 8 * (copies * (d * d + d * (d + 1) // 2) + self.agents * 7 * d)
+
+    def __str__(self) -> str:
+        return f"{self.agents:,} × {self.features}, {self.states}"
+
+
+SHAPES = [
+    *(
+        Shape(n, d, states)
+        for n, d in [(6, 16), (256, 16), (64, 64)]
+        for states in ["shared", "own"]
+    ),
+    Shape(10_000, 16, "shared"),
+    Shape(37, 23, "own"),
+    Shape(37, 23, "shared"),
+    Shape(101, 9, "own"),
+    Shape(19, 45, "own"),
+]
+
+
+@dataclass(frozen=True)
+class Bench:
+    command: Path
+    peer: Path
+    folder: Path
+    repeats: int
+
+    def words(self, shape: Shape, rounds: int) -> list[str]:
+        """A run of this shape on a ring, with the default settings."""
+        d, log = shape.features, self.folder / f"{shape.features}.csv"
+        if not log.exists():
+            names = [f"{kind}_{k}" for kind in ["obs", "next_obs"] for k in range(d)] + ["reward"]
+            pd.DataFrame(
+                np.random.default_rng(0).normal(size=(8192, 2 * d + 1)), columns=names
+            ).to_csv(log, index=False)
+        split = "rewards" if shape.states == "shared" else "rows"
+        flags = f"--features columns --gamma 0.9 --rho 0.2 --agents {shape.agents} --split {split} --rounds {rounds}"
+        return [str(self.command), "run", "--log", str(log), *flags.split()]
+
+    def microseconds(self, shape: Shape, *flags: str, launcher: Iterable[str] = ()) -> float:
+        """The median of seven runs, as the peer takes."""
+        rounds = max(100, 1_000_000_000 // shape.multiply_adds())
+        words = [*launcher, *self.words(shape, rounds), *flags, "--json"]
+        return (
+            statistics.median(float(json.loads(output(words))["solve_seconds"]) for _ in range(7))
+            / rounds
+            * 1e6
+        )
+
+    def peer_microseconds(self, shape: Shape) -> float:
+        words = [
+            sys.executable,
+            str(self.peer),
+            str(shape.agents),
+            str(shape.features),
+            shape.states,
+        ]
+        return float(json.loads(output(words))["best"]) if self.peer.exists() else float("nan")
+
+    def alternate(self, *timers: Callable[[], float]) -> list[float]:
+        """Each timer's best, in turns. A neighbour's load only ever adds time."""
+        turns = [[timer() for timer in timers] for _ in range(self.repeats)]
+        return [min(times) for times in zip(*turns)]
+
+
+def output(words: list[str]) -> str:
+    return subprocess.run(words, capture_output=True, text=True, check=True).stdout
+
+
+def seconds_and_megabytes(words: list[str]) -> tuple[float, float]:
+    began = time.perf_counter()
+    # GNU time is small, so the peak that the child inherits is not that of this process.
+    report = subprocess.run(
+        ["time", "-f", "%M", *words],
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        text=True,
+        check=True,
+    )
+    return time.perf_counter() - began, int(report.stderr.split()[-1]) * 1024 / 1e6
+
+
+def seconds(words: list[str]) -> float:
+    return seconds_and_megabytes(words)[0]
+
+
+def text(cell: object) -> str:
+    if not isinstance(cell, float):
+        return str(cell)
+    return f"{cell:,.0f}" if cell >= 100 else f"{cell:#.3g}"
+
+
+def row(*cells: object) -> None:
+    print("| " + " | ".join(map(text, cells)) + " |", flush=True)
+
+
+def header(*names: str) -> None:
+    print()
+    row(*names)
+    print("|---" * len(names) + "|")
+
+
+def rounds(bench: Bench) -> None:
+    probe = bench.folder / "limits"
+    output(
+        [
+            "rustc",
+            "--edition=2024",
+            "-Copt-level=3",
+            "-Ctarget-cpu=native",
+            str(ROOT / "benches/machine/limits.rs"),
+            "-o",
+            str(probe),
+        ]
+    )
+    limits = json.loads(output([str(probe), *(str(shape.working_bytes()) for shape in SHAPES)]))
+    print(f"\nOne core does {limits['multiply_adds'] / 1e9:.1f} G multiply-adds a second.")
+    header(
+        "agents × features, states",
+        "dpeval, µs",
+        "peer, µs",
+        "ratio",
+        "reading, GB/s",
+        "binding limit",
+        "share of it",
+    )
+    for shape, bandwidth in zip(SHAPES, limits["bytes"]):
+        ours, peer = bench.alternate(
+            partial(bench.microseconds, shape, "--threads", "1"),
+            partial(bench.peer_microseconds, shape),
+        )
+        floor, name = max(
+            (shape.multiply_adds() / limits["multiply_adds"], "arithmetic"),
+            (shape.working_bytes() / bandwidth, "bandwidth"),
+        )
+        row(shape, ours, peer, peer / ours, bandwidth / 1e9, name, f"{floor * 1e6 / ours:.0%}")
+
+
+def threads(bench: Bench) -> None:
+    header("agents × features, states", "one thread, µs", "two threads, µs", "ratio")
+    for shape in [Shape(10_000, 16, "shared"), Shape(2000, 16, "own")]:
+        one, two = bench.alternate(
+            partial(bench.microseconds, shape, "--threads", "1"),
+            partial(bench.microseconds, shape, "--threads", "2"),
+        )
+        row(shape, one, two, one / two)
+
+
+def scale(bench: Bench) -> None:
+    header("agents × features, states", "whole command with 20 rounds, s", "peak memory, MB")
+    for shape in [Shape(n, 16, "shared") for n in [10_000, 100_000, 1_000_000]]:
+        row(shape, *seconds_and_megabytes(bench.words(shape, 20)))
+
+
+def with_pandas(log: Path) -> float:
+    """From the file to A, b and C, as one would write it. The bumps are products over the axes."""
+    began, table = time.perf_counter(), pd.read_csv(log)
+    both = np.stack([table[[f"{kind}_0", f"{kind}_1"]].to_numpy() for kind in ["obs", "next_obs"]])
+    low, high = both.min(axis=(0, 1)), both.max(axis=(0, 1))
+    bumps = np.exp(-2 * (((both - low) / (high - low) * 3)[..., None] - np.arange(4)) ** 2)
+    phi, following = (2 * bumps[:, :, 0, :, None] * bumps[:, :, 1, None, :]).reshape(2, -1, 16)
+    following[table["terminated"].to_numpy()] = 0
+    _ = phi.T @ (phi - 0.9 * following), phi.T @ table["reward"].to_numpy(), phi.T @ phi
+    return time.perf_counter() - began
+
+
+def logs(bench: Bench) -> None:
+    header("rows", "dpeval, s", "pandas and NumPy, s", "ratio")
+    names, *lines = CAR.read_text().splitlines()
+    cells = [line.split(",", 1) for line in lines]
+    for rows in [100_000, 1_000_000]:
+        log = bench.folder / "long.csv"
+        copies = (
+            f"{int(cells[k % len(cells)][0]) + k // len(cells) * 1000},{cells[k % len(cells)][1]}"
+            for k in range(rows)
+        )
+        log.write_text("\n".join([names, *copies]))
+        words = [str(bench.command), "run", "--log", str(log), *CAR_MODEL, "--rounds", "1"]
+        ours, peer = bench.alternate(partial(seconds, words), partial(with_pandas, log))
+        row(f"{rows:,}", ours, peer, peer / ours)
+
+
+def ranks(bench: Bench) -> None:
+    os.environ.update(
+        OMPI_MCA_pml="ob1",
+        OMPI_MCA_btl="self,vader",
+        OMPI_MCA_oob_tcp_if_include="lo",
+        OMPI_MCA_btl_tcp_if_include="lo",
+    )
+    as_root = ["--allow-run-as-root"] if os.geteuid() == 0 else []
+
+    def mpirun(size: int) -> list[str]:
+        return ["timeout", "120", "mpirun", "--oversubscribe", *as_root, "-n", str(size)]
+
+    def timer(shape: Shape, size: int) -> Callable[[], float]:
+        return lambda: bench.microseconds(shape, "--mpi", launcher=mpirun(size))
+
+    header("agents × features, states", "one rank, µs", "two ranks, µs", "ratio")
+    for shape in [
+        Shape(12, 16, "shared"),
+        Shape(12, 256, "shared"),
+        Shape(1000, 16, "shared"),
+        Shape(10_000, 16, "shared"),
+    ]:
+        one, two = bench.alternate(timer(shape, 1), timer(shape, 2))
+        row(shape, one, two, one / two)
+    header("agents × features, states", "ranks", "peak memory of each, MB")
+    for shape, size in [
+        (Shape(n, 16, "shared"), size) for n in [10_000, 1_000_000] for size in [1, 2, 4]
+    ]:
+        script = f'exec time -f %M -o {bench.folder}/rank_$OMPI_COMM_WORLD_RANK "$@"'
+        output([*mpirun(size), "sh", "-c", script, "sh", *bench.words(shape, 20), "--mpi"])
+        peaks = [
+            int((bench.folder / f"rank_{rank}").read_text()) * 1024 / 1e6 for rank in range(size)
+        ]
+        row(shape, size, ", ".join(f"{peak:,.0f}" for peak in peaks))
+
+
+PARTS = {part.__name__: part for part in [rounds, threads, scale, logs, ranks]}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "parts",
+        nargs="*",
+        default=["rounds", "threads", "scale", "logs"],
+        help=f"any of {', '.join(PARTS)}",
+    )
+    parser.add_argument(
+        "--peer",
+        type=Path,
+        default=ROOT.parent / "shared/bench/peer_rounds.py",
+        help='a script that takes AGENTS FEATURES shared|own, and prints {"best": microseconds}',
+    )
+    parser.add_argument("--repeats", type=int, default=3)
+    args = parser.parse_args()
+    if unknown := set(args.parts) - set(PARTS):
+        parser.error(f"no such part: {', '.join(unknown)}")
+    if not args.peer.exists():
+        print(f"{args.peer} does not exist, so the peer's columns are nan.", file=sys.stderr)
+    features = "cli,mpi" if "ranks" in args.parts else "cli"
+    subprocess.run(["cargo", "build", "--release", "--features", features], cwd=ROOT, check=True)
+    target = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target"))
+    with tempfile.TemporaryDirectory() as folder:
+        for part in args.parts:
+            PARTS[part](Bench(target / "release/dpeval", args.peer, Path(folder), args.repeats))
+
+
+if __name__ == "__main__":
+    # These would pin NumPy to a slow kernel, and are read when it is imported.
+    if pinned := {"OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"} & set(os.environ):
+        os.execve(
+            sys.executable,
+            [sys.executable, *sys.argv],
+            {key: value for key, value in os.environ.items() if key not in pinned},
+        )
+    main()
