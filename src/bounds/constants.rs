@@ -75,6 +75,7 @@ impl Totals {
     pub fn of(step: Step, rounds: u64) -> Result<Self> {
         step.check()?;
         let (last, rounds) = (step.step(rounds.max(1)), horizon(rounds)?);
+        crate::error::positive("the last step", last)?;
         let factor = if matches!(step, Step::InverseSqrt(_)) { 2.0 } else { 1.0 };
         Ok(Self { rounds, last, sum: factor * last * rounds })
     }

@@ -77,7 +77,7 @@ pub struct ByContraction {
     fields: Vec<DMatrix<f64>>,
     mean_field: DMatrix<f64>,
     /// Λ = max ‖H_i‖.
-    norm: f64,
+    pub(super) norm: f64,
     /// h = max ‖H_i − H̄‖.
     spread: f64,
     /// μ = min(ρ, min λ_min C_i).

@@ -40,7 +40,7 @@ impl Contraction {
         check_network(agents, window, p)?;
         if agents == 2 {
             // Here q = 1 − 2p, whose digits a square root would lose near q = 0.
-            return Ok(Self { window, gap: 2.0 * p });
+            return Self::from_gap(window, 2.0 * p);
         }
         Self::from_loss(window, 8.0 * p * (1.0 - p) * (PI / (2.0 * agents as f64)).sin().powi(2))
     }
@@ -58,7 +58,10 @@ impl Contraction {
 
     /// From 1 − q².
     fn from_loss(window: u64, loss: f64) -> Result<Self> {
-        let gap = loss / (1.0 + (1.0 - loss).sqrt());
+        Self::from_gap(window, loss / (1.0 + (1.0 - loss).sqrt()))
+    }
+
+    fn from_gap(window: u64, gap: f64) -> Result<Self> {
         require((window as f64 / gap).is_finite(), "1 − q", gap, "large enough for a finite Γ")?;
         Ok(Self { window, gap })
     }
@@ -155,7 +158,8 @@ pub fn mixing_profile(network: &dyn Sequence, sigma: f64, length: u64) -> Result
 
 /// The tightest Γ that about a second's work can find: by [`mixing_profile`] for a small periodic
 /// network, by [`Contraction::block`] for a middling one, and otherwise by [`Contraction::sharp`].
-/// For a sequence without a period it holds over the rounds that a [`Diagnosis`] examines.
+/// For a sequence without a period it holds only over the rounds that [`Diagnosis::of`] examines; an
+/// [`Audit`](super::Audit) examines every round played.
 ///
 /// ```
 /// // P has every entry ½, so one round removes all disagreement.

@@ -87,7 +87,8 @@ pub fn regret(run: &RunTerms) -> Result<f64> {
 }
 
 /// Lemma 4, (15) and (17): Σ_s J(θ_s, ω_s) − T·J(y, ωᵃ) ≤ u_θ(y)/2, and
-/// T·J(θᵃ, y) − Σ_s J(θ_s, ω_s) ≤ u_ω(y)/2. The hypotheses are those of [`lemma_3`].
+/// T·J(θᵃ, y) − Σ_s J(θ_s, ω_s) ≤ u_ω(y)/2. The hypotheses are those of [`lemma_3`]. Under noise,
+/// add T·n(y), with n as in [`Regret`].
 ///
 /// # Errors
 /// As [`regret`].

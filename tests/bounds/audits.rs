@@ -1,35 +1,13 @@
 //! The audit itself: its sums against stored trajectories, its tightness, and when it declines.
 
-use dpeval::bounds::{Audit, AuditReport, ByContraction, ByProjection, Check, Form, Variable};
+use dpeval::bounds::{Audit, ByContraction, ByProjection, Form};
 use dpeval::nalgebra::{DMatrix, DVector};
 use dpeval::network::{Edge, Graph, Sequence};
 use dpeval::problem::{Estimates, Objective};
-use dpeval::solver::Builder;
 use dpeval::{Average, Rng, Solver, Step, Stop};
 
+use crate::cases::*;
 use crate::common::*;
-
-fn audit<'a>(builder: Builder<'a, Solver<'a>>, rounds: u64) -> AuditReport {
-    let mut solver = builder.build().unwrap();
-    let mut audit = Audit::new(&mut solver).unwrap();
-    solver.run_with(Stop::after(rounds), &mut [&mut audit]).unwrap();
-    audit.report(&solver)
-}
-
-fn row<'a>(
-    report: &'a AuditReport,
-    name: &'a str,
-    variant: &str,
-    block: Option<Variable>,
-) -> &'a Check {
-    report
-        .rows(name, Form::Corrected)
-        .find(|row| row.variant == variant && row.block == block)
-        .unwrap()
-}
-
-const THETA: Option<Variable> = Some(Variable::Theta);
-const OMEGA: Option<Variable> = Some(Variable::Omega);
 
 fn matrix(x: &Estimates) -> DMatrix<f64> {
     DMatrix::from_column_slice(x.dimension(), x.agents(), x.as_slice())
@@ -149,6 +127,20 @@ fn an_unmet_hypothesis_is_named() {
     solver.run_with(Stop::after(5), &mut [&mut late]).unwrap();
     assert!(late.report(&solver).rows("lemma-2", Form::Corrected).all(|row| row.holds.is_none()));
     assert_refused(Audit::new(&mut solver), &["is 6, but must be 0"]);
+}
+
+#[test]
+fn another_solver_is_not_held_against_the_sums() {
+    let (problem, network) = (scalar(&[1.0, 3.0], 1.0), pair(0.5));
+    let run = |seed| {
+        let mut solver = Solver::builder(&problem, &network).noise(1.0).seed(seed).build().unwrap();
+        let mut audit = Audit::new(&mut solver).unwrap();
+        solver.run_with(Stop::after(5), &mut [&mut audit]).unwrap();
+        (solver, audit)
+    };
+    let ((own, audit), (other, _)) = (run(1), run(2));
+    let verdict = |solver| row(&audit.report(solver), "theorem-1", "observed", THETA).holds;
+    assert_eq!((verdict(&own), verdict(&other)), (Some(true), None));
 }
 
 /// Reports the gradient of one objective, and the value of another that is not convex.

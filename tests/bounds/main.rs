@@ -1,7 +1,9 @@
 //! The bounds, against real runs, worked values and counterexamples.
 
 mod audits;
+mod cases;
 #[path = "../library/common.rs"]
 #[allow(dead_code, reason = "the library's tests use the rest")]
 mod common;
+mod rounding;
 mod trajectories;

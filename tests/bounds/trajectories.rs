@@ -133,9 +133,11 @@ fn audit_one(seed: u64) -> AuditReport {
     let sigma = (0.01 + 0.98 * rng.uniform()) / largest;
 
     let epsilon = log_uniform(rng, 1e-3, 10.0);
+    // Half of the constant steps stop before their horizon, or run past it.
+    let horizon = if rng.below(2) == 0 { rounds } else { log_uniform(rng, 1.0, 4000.0) as u64 };
     let step = match rng.below(2) {
         0 => Step::InverseSqrt(epsilon),
-        _ => Step::Constant { epsilon, delta: 0.05 + 0.9 * rng.uniform(), horizon: rounds },
+        _ => Step::Constant { epsilon, delta: 0.05 + 0.9 * rng.uniform(), horizon },
     };
     let kind = rng.below(8);
     let mut builder = if kind < 2 {
@@ -143,7 +145,7 @@ fn audit_one(seed: u64) -> AuditReport {
     } else {
         Solver::builder(&problem, network)
     };
-    if kind == 1 || kind == 2 {
+    if kind == 1 || kind == 2 || (kind == 3 && rng.below(4) == 0) {
         builder = builder.noise(log_uniform(rng, 0.01, 3.0));
     }
     let [theta, omega] = start(rng, &problem);
@@ -169,8 +171,9 @@ fn audit_one(seed: u64) -> AuditReport {
 #[test]
 fn no_corrected_statement_fails_on_a_random_run() {
     let runs: u64 = std::env::var("DPEVAL_RUNS").map_or(600, |runs| runs.parse().unwrap());
-    // For each row: how often it applied, and its largest observed/bound.
-    let mut rows = BTreeMap::<_, (u64, f64)>::new();
+    // For each row: how often it applied, its largest observed/bound, and the largest excess that
+    // passed as rounding, as a share of the bound or of 1 if that is larger.
+    let mut rows = BTreeMap::<_, (u64, f64, f64)>::new();
     for first in (0..runs).step_by(1000) {
         for (seed, report) in
             dpeval::sweep(first..runs.min(first + 1000), |seed| (seed, audit_one(seed)))
@@ -179,15 +182,17 @@ fn no_corrected_statement_fails_on_a_random_run() {
             for check in report.checks().iter().filter(|check| check.form == Form::Corrected) {
                 let row = rows.entry((check.name, check.variant)).or_default();
                 if let (Some(observed), Some(bound)) = (check.observed, check.bound) {
-                    *row =
-                        (row.0 + 1, if bound > 1e-6 { row.1.max(observed / bound) } else { row.1 });
+                    let ratio = if bound > 1e-6 { observed / bound } else { 0.0 };
+                    let excess = (observed - bound) / bound.abs().max(1.0);
+                    *row = (row.0 + 1, row.1.max(ratio), row.2.max(excess));
                 }
             }
         }
     }
-    for ((name, variant), (applied, ratio)) in rows {
+    for ((name, variant), (applied, ratio, excess)) in rows {
         println!(
-            "{name:<12}{variant:<23} applied {applied:>7} times, largest observed/bound {ratio:.4}"
+            "{name:<12}{variant:<23} applied {applied:>7} times, largest observed/bound {ratio:.4}, \
+             excess {excess:.1e}"
         );
         // A row that hardly applies, or is never near its bound, tests nothing.
         assert!(applied >= runs / 10 && ratio > 0.02, "{name} {variant}");

@@ -63,6 +63,9 @@ pub struct Check {
     pub reason: Option<String>,
 }
 
+/// The rounding allowed, as a share of the numbers involved: about 450 units in the last place.
+pub(super) const ROUNDING: f64 = 1e-13;
+
 /// The two sides of an inequality.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Sides {
@@ -75,15 +78,23 @@ pub(super) struct Sides {
 impl Sides {
     /// Several bounds are attained, so equality must pass.
     fn slack(&self) -> f64 {
-        1e-9 * self.bound.abs() + 1e-13 * self.scale
+        1e-9 * self.bound.abs() + ROUNDING * self.scale
+    }
+
+    fn is_finite(&self) -> bool {
+        [self.observed, self.bound, self.scale].iter().all(|side| side.is_finite())
     }
 
     pub fn holds(&self) -> bool {
         self.observed <= self.bound + self.slack()
     }
 
-    /// Above 1 exactly when the inequality fails, for a bound that is not negative.
+    /// Above 1 exactly when the inequality fails, for a bound that is not negative. A case that
+    /// cannot be judged comes first, so that the others cannot pass in its place.
     pub fn tightness(&self) -> f64 {
+        if !self.is_finite() {
+            return f64::INFINITY;
+        }
         self.observed / (self.bound + self.slack()).max(f64::MIN_POSITIVE)
     }
 
@@ -164,9 +175,7 @@ impl AuditReport {
         verdict: Verdict,
     ) {
         let verdict = verdict.and_then(|sides| {
-            let is_finite =
-                [sides.observed, sides.bound, sides.scale].iter().all(|side| side.is_finite());
-            need(is_finite, "its numbers overflow").map(|()| sides)
+            need(sides.is_finite(), "its numbers overflow or are NaN").map(|()| sides)
         });
         let sides = verdict.as_ref().ok();
         self.checks.push(Check {

@@ -1,8 +1,10 @@
 //! Holding a run against every statement.
 
 mod check;
+mod identity;
 mod network;
 mod practice;
+mod rows;
 mod stacked;
 mod statements;
 mod tally;
@@ -16,6 +18,7 @@ use super::{ByContraction, ByProjection};
 use crate::error::{Error, Result, require};
 use crate::solver::{Method, Observer, Solver};
 use check::{Verdict, need};
+use identity::Identity;
 use network::NetworkFacts;
 use statements::Run;
 use tally::Tally;
@@ -41,6 +44,7 @@ use tally::Tally;
 /// # Ok::<(), dpeval::Error>(())
 /// ```
 pub struct Audit<'a> {
+    identity: Identity,
     gathered: Verdict<(Tally<'a>, NetworkFacts<'a>)>,
     contraction: Verdict<ByContraction>,
     projection: Verdict<ByProjection>,
@@ -72,14 +76,19 @@ impl<'a> Audit<'a> {
             _ => Err("it is proved for the primal-dual method alone".into()),
         };
         let contraction = ByContraction::of(solver).map_err(Into::into);
-        Ok(Self { gathered, contraction, projection: ByProjection::of(solver).map_err(Into::into) })
+        Ok(Self {
+            identity: Identity::of(solver),
+            gathered,
+            contraction,
+            projection: ByProjection::of(solver).map_err(Into::into),
+        })
     }
 
     /// The findings for the rounds so far. The run can go on afterwards.
     pub fn report(&self, solver: &Solver<'a>) -> AuditReport {
         let run = || -> Verdict<Run<'_>> {
             let (tally, network) = self.gathered.as_ref()?;
-            need(tally.rounds == solver.rounds(), MISSED)?;
+            need(tally.rounds == solver.rounds() && self.identity.is_at(solver), MISSED)?;
             need(tally.rounds > 0, "no round was played")?;
             need(tally.blocks.iter().all(tally::Block::is_finite), "the run overflowed")?;
             Run::new(solver, tally, network, &self.projection)
@@ -87,19 +96,15 @@ impl<'a> Audit<'a> {
         let run = run();
         let gamma = run.as_ref().ok().map(Run::gamma);
         let mut report = AuditReport { checks: Vec::new(), gamma };
-        statements::add_rows(&mut report, &run);
+        rows::add_rows(&mut report, &run);
         practice::add_rows(&mut report, solver, &run, &self.contraction);
         report
     }
 
     fn gather(&mut self, solver: &Solver<'_>) -> Verdict<()> {
         let Ok((tally, network)) = &mut self.gathered else { return Ok(()) };
-        let first = &tally.blocks[0].first;
-        let is_ours =
-            (first.agents(), first.dimension()) == (solver.block().len(), solver.facts().dimension);
-        let round =
-            solver.last_round().filter(|_| is_ours && solver.method() == Method::PrimalDual);
         need(solver.rounds() == tally.rounds + 1, MISSED)?;
+        let round = self.identity.follow(solver);
         tally.add(&round.ok_or(MISSED)?);
         network.cover(solver.rounds())
     }

@@ -86,8 +86,8 @@ impl<'a> NetworkFacts<'a> {
         Ok(self.sharp()?.geometric())
     }
 
-    /// The paper's o bounds the edge weights from below. Taking it no larger than p is the reading
-    /// kindest to the paper, and keeps weights of 1 from dividing by zero.
+    /// The paper's o bounds the edge weights from below. Taking it no larger than p spares the
+    /// paper the failures X1 and X2, and keeps weights of 1 from dividing by zero.
     pub fn printed_pair(&self) -> Verdict<Geometric> {
         Ok(printed::lemma_1_pair(self.smallest_weight.min(self.smallest_entry), self.window)?)
     }

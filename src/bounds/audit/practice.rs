@@ -71,7 +71,7 @@ fn a_priori(run: &Verdict<Run<'_>>, contraction: &Verdict<ByContraction>) -> Ver
         (contraction.after(run.rounds)?, run.average()?, &run.saddle()?.point);
     let both = |size: &dyn Fn(usize) -> f64| size(0).hypot(size(1));
     let of_agent = |agent| both(&|part| distance(average[part].row(agent), &point[part]));
-    let scale = both(&|part| run.consensus_scale(part))
+    let scale = both(&|part| run.consensus_scale(part) + run.drift_scale(part))
         + (run.agents as f64).sqrt() * both(&|part| norm(&point[part]));
     let sides = |observed, bound| Sides { observed, bound, scale };
     let peaks = run.tally.peaks;
@@ -79,7 +79,8 @@ fn a_priori(run: &Verdict<Run<'_>>, contraction: &Verdict<ByContraction>) -> Ver
         sides(peaks[0], guarantee.iterate_distance),
         sides(peaks[1], guarantee.agent_norm),
         sides(peaks[2], guarantee.mean_iterate_distance),
-        sides(peaks[3], guarantee.gradient),
+        // A gradient has other units than a distance.
+        Sides { observed: peaks[3], bound: guarantee.gradient, scale: contraction.norm * scale },
         sides(both(&|part| average[part].disagreement()), guarantee.disagreement),
         sides(
             (run.agents as f64).sqrt()

@@ -1,6 +1,6 @@
 //! The two sides of each lemma and theorem, for a finished stretch of a run.
 
-use super::check::{AuditReport, Form, Sides, Variable, Verdict, need};
+use super::check::{ROUNDING, Sides, Verdict, need};
 use super::network::NetworkFacts;
 use super::stacked::{self, Stacked, sign, with};
 use super::tally::{Saddle, Tally};
@@ -11,160 +11,9 @@ use crate::problem::{Estimates, Objective};
 use crate::solver::{Average, Facts, Solver, Step};
 use crate::vector::norm;
 
-type OfRun = fn(&Run<'_>) -> Verdict;
-type OfBlock = fn(&Run<'_>, usize) -> Verdict;
-
-enum Row {
-    Whole(OfRun),
-    EachBlock(OfBlock),
-}
-
-/// Name, variant, form, and how to get the two sides.
-const ROWS: [(&str, &str, Form, Row); 22] = {
-    use Form::{Corrected, Printed};
-    use Row::{EachBlock, Whole};
-    [
-        (
-            "lemma-1",
-            "products",
-            Corrected,
-            Whole(|run| run.network.lemma_1(run.network.valid_pair()?, run.rounds)),
-        ),
-        (
-            "lemma-1",
-            "products",
-            Printed,
-            Whole(|run| run.network.lemma_1(run.network.printed_pair()?, run.rounds)),
-        ),
-        (
-            "lemma-2",
-            "observed",
-            Corrected,
-            EachBlock(|run, part| run.lemma_2(part, run.observed_total(part)?)),
-        ),
-        (
-            "lemma-2",
-            "scheduled",
-            Corrected,
-            EachBlock(|run, part| run.lemma_2(part, run.scheduled_total(part)?)),
-        ),
-        (
-            "lemma-2",
-            "scheduled",
-            Printed,
-            EachBlock(|run, part| {
-                run.lemma_2(
-                    part,
-                    printed::lemma_2(&run.printed(part, 0.0)?, &run.step()?, run.rounds)?,
-                )
-            }),
-        ),
-        (
-            "lemma-3",
-            "saddle",
-            Corrected,
-            EachBlock(|run, part| run.saddle().and(run.lemma_3(part, 0))),
-        ),
-        ("lemma-3", "start", Corrected, EachBlock(|run, part| run.lemma_3(part, 1))),
-        (
-            "lemma-4",
-            "saddle",
-            Corrected,
-            EachBlock(|run, part| run.lemma_4(part, run.saddle()?.copies(run.agents)[part])),
-        ),
-        (
-            "lemma-4",
-            "average",
-            Corrected,
-            EachBlock(|run, part| run.lemma_4(part, run.average()?[part])),
-        ),
-        (
-            "lemma-4",
-            "regret-saddle",
-            Corrected,
-            EachBlock(|run, part| run.regret_bound(part, false)),
-        ),
-        (
-            "lemma-4",
-            "regret-average",
-            Corrected,
-            EachBlock(|run, part| run.regret_bound(part, true)),
-        ),
-        ("lemma-5", "equation-21", Corrected, EachBlock(|run, part| run.equation_21(part))),
-        (
-            "lemma-5",
-            "equation-21",
-            Printed,
-            EachBlock(|run, part| Ok(Sides { bound: 0.0, ..run.equation_21(part)? })),
-        ),
-        (
-            "lemma-5",
-            "error",
-            Corrected,
-            Whole(|run| run.error(bounds::lemma_5(&run.regret(0)?, &run.regret(1)?, run.rounds)?)),
-        ),
-        (
-            "lemma-5",
-            "error",
-            Printed,
-            Whole(|run| {
-                run.without_noise()?;
-                run.error(printed::lemma_5(&run.regret(0)?, &run.regret(1)?, run.rounds)?)
-            }),
-        ),
-        (
-            "theorem-1",
-            "observed",
-            Corrected,
-            EachBlock(|run, part| run.theorem_1(part, run.observed_total(part)?)),
-        ),
-        (
-            "theorem-1",
-            "scheduled",
-            Corrected,
-            EachBlock(|run, part| run.theorem_1(part, run.scheduled_total(part)?)),
-        ),
-        (
-            "theorem-1",
-            "scheduled",
-            Printed,
-            EachBlock(|run, part| {
-                run.consensus(
-                    part,
-                    printed::theorem_1(&run.printed(part, 0.0)?, run.step()?, run.rounds)?,
-                )
-            }),
-        ),
-        ("theorem-2", "error", Corrected, Whole(|run| run.theorem(run.step_of(2)?))),
-        ("theorem-2", "error", Printed, Whole(|run| run.printed_theorem(run.step_of(2)?))),
-        ("theorem-3", "error", Corrected, Whole(|run| run.theorem(run.step_of(3)?))),
-        ("theorem-3", "error", Printed, Whole(|run| run.printed_theorem(run.step_of(3)?))),
-    ]
-};
-
-pub(super) fn add_rows(report: &mut AuditReport, run: &Verdict<Run<'_>>) {
-    for (name, variant, form, row) in &ROWS {
-        let name = (*name, *variant);
-        let run = run.as_ref().map_err(Into::into);
-        match row {
-            Row::Whole(sides) => report.add(name, *form, None, run.and_then(sides)),
-            Row::EachBlock(sides) => {
-                for (part, block) in Variable::BOTH.into_iter().enumerate() {
-                    report.add(
-                        name,
-                        *form,
-                        Some(block),
-                        run.clone().and_then(|run| sides(run, part)),
-                    );
-                }
-            }
-        }
-    }
-}
-
 pub(super) struct Run<'a> {
     pub tally: &'a Tally<'a>,
-    network: &'a NetworkFacts<'a>,
+    pub network: &'a NetworkFacts<'a>,
     projection: &'a Verdict<ByProjection>,
     facts: Facts<'a>,
     pub agents: usize,
@@ -184,9 +33,6 @@ impl<'a> Run<'a> {
     ) -> Verdict<Self> {
         let omega = solver.omega().filter(|_| solver.average() == Average::Uniform);
         let (first, facts) = (&tally.blocks[0].first, solver.facts());
-        let is_ours =
-            (first.agents(), first.dimension()) == (solver.block().len(), facts.dimension);
-        need(is_ours, "the audit belongs to another solver")?;
         Ok(Self {
             tally,
             network,
@@ -224,11 +70,11 @@ impl<'a> Run<'a> {
         Ok(self.facts.objective.ok_or("it is not proved for sampled gradients")?)
     }
 
-    fn step(&self) -> Verdict<Step> {
+    pub fn step(&self) -> Verdict<Step> {
         Ok(self.step.ok_or("it needs one of the standard step rules")?)
     }
 
-    fn step_of(&self, theorem: u8) -> Verdict<Step> {
+    pub fn step_of(&self, theorem: u8) -> Verdict<Step> {
         match (theorem, self.step()?) {
             (2, Step::InverseSqrt(_)) => Err("it is for a constant step".into()),
             (3, Step::Constant { .. } | Step::Fixed(_)) => Err("it is for the step ε/√t".into()),
@@ -240,7 +86,7 @@ impl<'a> Run<'a> {
         need(self.facts.radii.is_none(), "it does not cover projection")
     }
 
-    fn without_noise(&self) -> Verdict<()> {
+    pub fn without_noise(&self) -> Verdict<()> {
         need(self.facts.noise == 0.0, "it does not cover noise")
     }
 
@@ -269,7 +115,7 @@ impl<'a> Run<'a> {
     }
 
     /// x₀ covers the start and `also`.
-    fn printed(&self, part: usize, also: f64) -> Verdict<Printed> {
+    pub fn printed(&self, part: usize, also: f64) -> Verdict<Printed> {
         self.without_projection()?;
         let block = &self.tally.blocks[part];
         let x0 = Stacked::of(&block.first).largest().max(also);
@@ -281,7 +127,7 @@ impl<'a> Run<'a> {
         })
     }
 
-    fn observed_total(&self, part: usize) -> Verdict<f64> {
+    pub fn observed_total(&self, part: usize) -> Verdict<f64> {
         self.without_projection()?;
         Ok(bounds::lemma_2(
             self.gamma,
@@ -290,7 +136,7 @@ impl<'a> Run<'a> {
         )?)
     }
 
-    fn scheduled_total(&self, part: usize) -> Verdict<f64> {
+    pub fn scheduled_total(&self, part: usize) -> Verdict<f64> {
         Ok(bounds::lemma_2_scheduled(self.gamma, &self.observed(part), self.step()?, self.rounds)?)
     }
 
@@ -299,42 +145,49 @@ impl<'a> Run<'a> {
         self.tally.blocks[part].radius * self.gamma.min(self.rounds as f64)
     }
 
-    fn lemma_2(&self, part: usize, bound: f64) -> Verdict {
+    /// What no mixing removes: each round may round the running sum of the average, and the agents'
+    /// mean, in the same direction.
+    pub fn drift_scale(&self, part: usize) -> f64 {
+        self.tally.blocks[part].radius * self.rounds as f64 * (f64::EPSILON / ROUNDING)
+    }
+
+    pub fn lemma_2(&self, part: usize, bound: f64) -> Verdict {
         let scale = self.consensus_scale(part) * self.rounds as f64;
         Ok(Sides { observed: self.tally.blocks[part].disagreement, bound, scale })
     }
 
-    fn theorem_1(&self, part: usize, total: f64) -> Verdict {
+    pub fn theorem_1(&self, part: usize, total: f64) -> Verdict {
         self.consensus(part, bounds::theorem_1(self.agents, total, self.rounds)?)
     }
 
-    fn consensus(&self, part: usize, bound: f64) -> Verdict {
+    pub fn consensus(&self, part: usize, bound: f64) -> Verdict {
         let average = self.average()?[part];
         Ok(Sides {
             observed: average.farthest(&average.mean()),
             bound,
-            scale: self.consensus_scale(part),
+            scale: self.consensus_scale(part) + self.drift_scale(part),
         })
     }
 
-    fn lemma_3(&self, part: usize, reference: usize) -> Verdict {
+    pub fn lemma_3(&self, part: usize, reference: usize) -> Verdict {
         self.without_projection()?;
         self.objective()?;
         Ok(self.tally.blocks[part].lemma_3[reference].ok_or("its numbers overflow")?)
     }
 
-    fn lemma_4(&self, part: usize, y: Stacked<'_>) -> Verdict {
+    pub fn lemma_4(&self, part: usize, y: Stacked<'_>) -> Verdict {
         let there = stacked::value(self.has_regret()?, with(self.average()?, part, y));
         let (block, values, rounds) =
             (&self.tally.blocks[part], self.tally.values, self.rounds as f64);
+        let reach = self.tally.blocks[0].radius + self.tally.blocks[1].radius + y.norm();
         Ok(Sides {
             observed: sign(part) * (values.sum - rounds * there.sum),
             bound: bounds::lemma_4(&block.terms(y, self.tally.first_step))? + block.noise_term(y),
-            scale: values.size + rounds * there.size,
+            scale: values.size + rounds * (there.size + self.tally.pull() * reach),
         })
     }
 
-    fn equation_21(&self, part: usize) -> Verdict {
+    pub fn equation_21(&self, part: usize) -> Verdict {
         let (saddle, average) = (self.saddle()?, self.average()?[part]);
         let there =
             stacked::value(self.objective()?, with(saddle.copies(self.agents), part, average));
@@ -356,7 +209,7 @@ impl<'a> Run<'a> {
             + reach * (saddle.at_zero + saddle.gradient[0] + saddle.gradient[1]))
     }
 
-    fn regret(&self, part: usize) -> Verdict<Regret> {
+    pub fn regret(&self, part: usize) -> Verdict<Regret> {
         self.has_regret()?;
         let (saddle, average, block) =
             (self.saddle()?, self.average()?[part], &self.tally.blocks[part]);
@@ -371,7 +224,7 @@ impl<'a> Run<'a> {
         })
     }
 
-    fn regret_bound(&self, part: usize, at_average: bool) -> Verdict {
+    pub fn regret_bound(&self, part: usize, at_average: bool) -> Verdict {
         let (regret, constants) = (self.regret(part)?, self.constants(part)?);
         let bound = if at_average { bounds::regret_at_average } else { bounds::regret_at_saddle };
         Ok(Sides {
@@ -392,7 +245,7 @@ impl<'a> Run<'a> {
         Ok(if far.holds() { near } else { far })
     }
 
-    fn theorem(&self, step: Step) -> Verdict {
+    pub fn theorem(&self, step: Step) -> Verdict {
         if self.facts.radii.is_some() {
             return self.error(self.projection.as_ref()?.saddle_error(self.rounds)?);
         }
@@ -410,7 +263,7 @@ impl<'a> Run<'a> {
     }
 
     /// Here x₀ covers the saddle point and the whole run, as the supplement's proof needs.
-    fn printed_theorem(&self, step: Step) -> Verdict {
+    pub fn printed_theorem(&self, step: Step) -> Verdict {
         self.without_noise()?;
         let block = |part: usize| {
             self.printed(

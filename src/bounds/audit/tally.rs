@@ -216,6 +216,12 @@ impl<'a> Tally<'a> {
         }
     }
 
+    /// Inside J, terms such as ωᵀAθ and ωᵀb cancel, and leave their rounding. This is their size for
+    /// an iterate of norm 1.
+    pub fn pull(&self) -> f64 {
+        self.saddle.as_ref().map_or(0.0, |saddle| saddle.at_zero)
+    }
+
     /// Lemma 3 for this round, with its telescoping part and the noise moved to the left.
     fn add_regret(
         &mut self,
@@ -226,8 +232,7 @@ impl<'a> Tally<'a> {
         let (here, agents, d) = (stacked::value(objective, x), x[0].agents, x[0].d);
         self.values = Value { sum: self.values.sum + here.sum, size: self.values.size + here.size };
         let exact = self.noisy.then(|| stacked::field(objective, x));
-        // Inside J, terms such as ωᵀAθ and ωᵀb cancel, and leave their rounding.
-        let pull = self.saddle.as_ref().map_or(0.0, |saddle| saddle.at_zero);
+        let pull = self.pull();
         for (part, block) in self.blocks.iter_mut().enumerate() {
             let noise = exact.as_ref().map(|exact| {
                 Estimates::from_fn(agents, d, |agent, row| {
@@ -265,10 +270,9 @@ impl<'a> Tally<'a> {
                 let reach = x[part].norm() + next[part].norm() + y.norm();
                 let values = here.size + there.size + pull * (x[0].norm() + x[1].norm() + y.norm());
                 let scale = values + reach * (y.distance(&mean) + y.distance(&next_mean)) / step;
-                if let Ok(bound) = lemma_3(&terms) {
-                    Sides { observed: 2.0 * regret - progress / step, bound, scale }
-                        .keep_tightest(kept);
-                }
+                let bound = lemma_3(&terms).unwrap_or(f64::NAN);
+                Sides { observed: 2.0 * regret - progress / step, bound, scale }
+                    .keep_tightest(kept);
             }
         }
     }
