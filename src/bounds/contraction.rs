@@ -6,7 +6,7 @@ use super::constants::{Totals, rounds_for, unmet};
 use super::mixing::mixing_constant;
 use super::spectrum::{least_eigenvalue, require_regular, rounding, spectral_norm};
 use crate::error::Result;
-use crate::problem::Problem;
+use crate::problem::{Problem, field_matrix};
 use crate::solver::{Average, Method, Schedule, Solver, Step};
 use crate::vector::norm;
 
@@ -133,8 +133,9 @@ impl ByContraction {
             return Err(unmet(NAME, "it does not cover projection"));
         }
         let ((a, c), rho, exact) = (problem.matrices(), problem.ridge(), problem.exact()?);
-        let fields: Vec<_> = a.iter().zip(c).map(|(a, c)| field(a, c, rho)).collect();
-        let mean_field = field(problem.mean_statistics().0, problem.mean_statistics().2, rho);
+        let fields: Vec<_> = a.iter().zip(c).map(|(a, c)| field_matrix(a, c, rho)).collect();
+        let mean_field =
+            field_matrix(problem.mean_statistics().0, problem.mean_statistics().2, rho);
         let inverse =
             mean_field.clone().try_inverse().ok_or_else(|| unmet(NAME, "H̄ is singular"))?;
         let saddle = DVector::from_vec([exact.theta(), exact.omega()].concat());
@@ -247,17 +248,4 @@ impl ByContraction {
             saddle_error: self.saddle_field * y + 0.5 * self.norm * (w * w + y * y),
         })
     }
-}
-
-/// H = [[ρI, Aᵀ], [−A, C]].
-fn field(a: &DMatrix<f64>, c: &DMatrix<f64>, rho: f64) -> DMatrix<f64> {
-    let d = a.nrows();
-    DMatrix::from_fn(2 * d, 2 * d, |row, column| {
-        match (row.checked_sub(d), column.checked_sub(d)) {
-            (None, None) => rho * f64::from(row == column),
-            (None, Some(column)) => a[(column, row)],
-            (Some(row), None) => -a[(row, column)],
-            (Some(row), Some(column)) => c[(row, column)],
-        }
-    })
 }

@@ -47,10 +47,11 @@ pub(super) trait Lanes: Copy {
     /// Four numbers must be writable at `to`.
     unsafe fn store(self, to: *mut f64);
     fn add(self, other: Self) -> Self;
-    fn sub(self, other: Self) -> Self;
     fn mul(self, other: Self) -> Self;
     /// self + a·b
     fn plus_product(self, a: Self, b: Self) -> Self;
+    /// self − a·b
+    fn minus_product(self, a: Self, b: Self) -> Self;
     /// Lane k is the sum of the lanes of `rows[k]`.
     fn sums(rows: [Self; 4]) -> Self;
 }
@@ -90,8 +91,8 @@ impl Lanes for Portable {
     }
 
     #[inline(always)]
-    fn sub(self, other: Self) -> Self {
-        self.zip(other, |a, b| a - b)
+    fn minus_product(self, a: Self, b: Self) -> Self {
+        self.zip(a.mul(b), |own, product| own - product)
     }
 
     #[inline(always)]
@@ -123,6 +124,18 @@ mod avx2 {
         task.run::<Avx2>();
     }
 
+    /// (a₀ + a₁, b₀ + b₁, a₂ + a₃, b₂ + b₃).
+    #[inline]
+    #[target_feature(enable = "avx2,fma")]
+    fn pair_sums(a: __m256d, b: __m256d) -> __m256d {
+        let mut odd = _mm256_unpackhi_pd(a, b);
+        // The empty statement keeps the compiler from making this the slower `vhaddpd`.
+        unsafe {
+            std::arch::asm!("/* {0} */", inout(ymm_reg) odd, options(pure, nomem, nostack, preserves_flags))
+        };
+        _mm256_add_pd(_mm256_unpacklo_pd(a, b), odd)
+    }
+
     /// Private, and named only by `run`, so its methods execute only where AVX2 and FMA exist.
     #[derive(Clone, Copy)]
     struct Avx2(__m256d);
@@ -149,8 +162,8 @@ mod avx2 {
         }
 
         #[inline(always)]
-        fn sub(self, other: Self) -> Self {
-            Self(unsafe { _mm256_sub_pd(self.0, other.0) })
+        fn minus_product(self, a: Self, b: Self) -> Self {
+            Self(unsafe { _mm256_fnmadd_pd(a.0, b.0, self.0) })
         }
 
         #[inline(always)]
@@ -166,8 +179,8 @@ mod avx2 {
         #[inline(always)]
         fn sums([a, b, c, d]: [Self; 4]) -> Self {
             unsafe {
-                let ab = _mm256_add_pd(_mm256_unpacklo_pd(a.0, b.0), _mm256_unpackhi_pd(a.0, b.0));
-                let cd = _mm256_add_pd(_mm256_unpacklo_pd(c.0, d.0), _mm256_unpackhi_pd(c.0, d.0));
+                let (ab, cd) = (pair_sums(a.0, b.0), pair_sums(c.0, d.0));
+
                 let crossed = _mm256_permute2f128_pd::<0x21>(ab, cd);
                 Self(_mm256_add_pd(_mm256_blend_pd::<0b1100>(ab, cd), crossed))
             }

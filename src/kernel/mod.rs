@@ -14,15 +14,16 @@ mod buffer;
 mod lanes;
 mod mix;
 mod product;
+mod round;
 mod saddle;
 #[cfg(test)]
 mod tests;
 
 pub(crate) use buffer::Buffer;
 pub(crate) use lanes::Isa;
-pub(crate) use mix::{Link, Mix};
-pub(crate) use product::{GROUP, Product, Rows};
-pub(crate) use saddle::Saddles;
+pub(crate) use mix::{Link, Mix, Target};
+pub(crate) use product::{GROUP, Product};
+pub(crate) use round::Saddles;
 
 /// Numbers in a vector.
 const LANES: usize = 4;

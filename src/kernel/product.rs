@@ -7,19 +7,6 @@ use super::{Buffer, LANES, padded};
 pub(crate) const GROUP: usize = 6;
 const PANEL: usize = 2 * LANES;
 
-/// Rows that lie `stride` apart in `numbers`.
-#[derive(Clone, Copy)]
-pub(crate) struct Rows<'a> {
-    pub numbers: &'a [f64],
-    pub stride: usize,
-}
-
-impl Rows<'_> {
-    fn holds(&self, rows: usize, width: usize) -> bool {
-        (rows - 1) * self.stride + width <= self.numbers.len()
-    }
-}
-
 /// A matrix M, stored as panels of eight columns in the order in which they are read.
 #[derive(Debug, Clone)]
 pub(crate) struct Product {
@@ -43,92 +30,129 @@ impl Product {
         Self { panels, depth, width }
     }
 
-    /// out_i = scale·base_i + x_i·M for each row of `x`. `out` has the rows and stride of `x`; its
-    /// last row may be cut short after the result.
-    pub fn apply(&self, isa: Isa, x: Rows<'_>, (scale, base): (f64, Rows<'_>), out: &mut [f64]) {
-        let rows = out.len().div_ceil(x.stride);
-        assert!(rows > 0 && x.holds(rows, self.depth) && base.holds(rows, self.width));
-        assert!((rows - 1) * x.stride + self.width <= out.len());
-        isa.run(Apply { matrix: self, x, scale, base, out, rows });
+    /// out_i = x_i·M − b_i for each row of `out`. M is square, and all rows are padded.
+    pub fn apply(&self, isa: Isa, x: &[f64], b: &[f64], out: &mut [f64]) {
+        assert!(self.depth <= self.width && out.len().is_multiple_of(self.width));
+        isa.run(Apply { matrix: self, x: &x[..out.len()], b: &b[..out.len()], out });
+    }
+
+    /// The product with rows that are `stride` apart, and bases that are `base_stride` apart.
+    #[inline(always)]
+    pub(super) fn on(&self, width: usize, stride: usize, base_stride: usize) -> Multiply {
+        assert!(width == self.width);
+        Multiply { panels: self.panels.as_ptr(), depth: self.depth, width, stride, base_stride }
     }
 }
 
-struct Apply<'a> {
-    matrix: &'a Product,
-    x: Rows<'a>,
-    scale: f64,
-    base: Rows<'a>,
-    out: &'a mut [f64],
-    rows: usize,
+/// A product with its sizes spelled out, so that those which are constants fold into the loops.
+#[derive(Clone, Copy)]
+pub(super) struct Multiply {
+    panels: *const f64,
+    depth: usize,
+    width: usize,
+    stride: usize,
+    base_stride: usize,
 }
 
-impl Task for Apply<'_> {
+/// Where a group's first rows begin: out = scale·base + x·M.
+#[derive(Clone, Copy)]
+pub(super) struct Operands {
+    pub x: *const f64,
+    pub scale: f64,
+    pub base: *const f64,
+    pub out: *mut f64,
+}
+
+impl Multiply {
+    /// Does `rows` rows, at most a [`GROUP`].
+    ///
+    /// # Safety
+    /// Each operand must hold that many rows: of the matrix's depth for x, and its width for the others.
     #[inline(always)]
-    fn run<V: Lanes>(mut self) {
-        let mut first = 0;
-        while first < self.rows {
-            match self.rows - first {
-                1 => self.group::<V, 1>(first),
-                2 => self.group::<V, 2>(first),
-                3 => self.group::<V, 3>(first),
-                4 => self.group::<V, 4>(first),
-                5 => self.group::<V, 5>(first),
-                _ => self.group::<V, GROUP>(first),
+    pub unsafe fn group<V: Lanes>(self, rows: usize, at: Operands) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match rows {
+                GROUP => self.rows::<V, GROUP>(at),
+                4 | 5 => self.rows::<V, 4>(at),
+                2 | 3 => self.rows::<V, 2>(at),
+                _ => {}
             }
-            first += GROUP;
+            if rows % 2 == 1 {
+                let (row, base) =
+                    ((rows - 1) * self.stride, at.base.add((rows - 1) * self.base_stride));
+                self.rows::<V, 1>(Operands { x: at.x.add(row), base, out: at.out.add(row), ..at });
+            }
         }
     }
-}
 
-impl Apply<'_> {
     #[inline(always)]
-    fn group<V: Lanes, const ROWS: usize>(&mut self, first: usize) {
-        let mut column = 0;
-        while column + PANEL <= self.matrix.width {
-            self.tile::<V, ROWS, 2>(first, column);
-            column += PANEL;
-        }
-        if column < self.matrix.width {
-            self.tile::<V, ROWS, 1>(first, column);
+    unsafe fn rows<V: Lanes, const ROWS: usize>(self, at: Operands) {
+        // SAFETY: the caller's promise, and the tiles stay within the width.
+        unsafe {
+            for panel in 0..self.width / PANEL {
+                self.tile::<V, ROWS, 2>(at, panel * PANEL);
+            }
+            if !self.width.is_multiple_of(PANEL) {
+                self.tile::<V, ROWS, 1>(at, self.width - LANES);
+            }
         }
     }
 
     #[inline(always)]
     #[allow(clippy::needless_range_loop, reason = "constant ranges unroll into registers")]
-    fn tile<V: Lanes, const ROWS: usize, const VECTORS: usize>(
-        &mut self,
-        first: usize,
+    unsafe fn tile<V: Lanes, const ROWS: usize, const VECTORS: usize>(
+        self,
+        at: Operands,
         column: usize,
     ) {
-        let (stride, depth) = (self.x.stride, self.matrix.depth);
-        // SAFETY: `apply` checked that x, base and out hold `rows` rows, and the callers keep
-        // first + ROWS ≤ rows and column + VECTORS·LANES ≤ width. The panel is depth × that wide.
+        // SAFETY: the caller's promise. The panel at `column` is `depth` rows of `VECTORS` vectors.
         unsafe {
-            let x = self.x.numbers.as_ptr().add(first * stride);
-            let base = self.base.numbers.as_ptr().add(first * self.base.stride + column);
-            let panel = self.matrix.panels.as_ptr().add(column * depth);
-            let mut sums = [[V::splat(self.scale); VECTORS]; ROWS];
+            let panel = self.panels.add(column * self.depth);
+            let mut sums = [[V::splat(at.scale); VECTORS]; ROWS];
             for r in 0..ROWS {
                 for v in 0..VECTORS {
-                    sums[r][v] =
-                        sums[r][v].mul(V::load(base.add(r * self.base.stride + v * LANES)));
+                    sums[r][v] = sums[r][v]
+                        .mul(V::load(at.base.add(r * self.base_stride + column + v * LANES)));
                 }
             }
-            for k in 0..depth {
+            for k in 0..self.depth {
                 for r in 0..ROWS {
-                    let factor = V::splat(*x.add(r * stride + k));
+                    let factor = V::splat(*at.x.add(r * self.stride + k));
                     for v in 0..VECTORS {
-                        let entries = V::load(panel.add((k * VECTORS + v) * LANES));
-                        sums[r][v] = sums[r][v].plus_product(factor, entries);
+                        sums[r][v] = sums[r][v]
+                            .plus_product(factor, V::load(panel.add((k * VECTORS + v) * LANES)));
                     }
                 }
             }
-            let out = self.out.as_mut_ptr().add(first * stride + column);
             for r in 0..ROWS {
                 for v in 0..VECTORS {
-                    sums[r][v].store(out.add(r * stride + v * LANES));
+                    sums[r][v].store(at.out.add(r * self.stride + column + v * LANES));
                 }
             }
+        }
+    }
+}
+
+struct Apply<'a> {
+    matrix: &'a Product,
+    x: &'a [f64],
+    b: &'a [f64],
+    out: &'a mut [f64],
+}
+
+impl Task for Apply<'_> {
+    #[inline(always)]
+    fn run<V: Lanes>(self) {
+        let width = self.matrix.width;
+        let (multiply, size) = (self.matrix.on(width, width, width), GROUP * width);
+        for (out, (x, b)) in
+            self.out.chunks_mut(size).zip(self.x.chunks(size).zip(self.b.chunks(size)))
+        {
+            let at =
+                Operands { x: x.as_ptr(), scale: -1.0, base: b.as_ptr(), out: out.as_mut_ptr() };
+            // SAFETY: the three chunks have the same whole rows, and the depth is at most the width.
+            unsafe { multiply.group::<V>(out.len() / width, at) }
         }
     }
 }

@@ -27,32 +27,62 @@ fn product_matches_matrix_arithmetic() {
         let agents = 1 + d % 13;
         let (m, x, base) = (random(rng, d, d), random(rng, d, agents), random(rng, d, agents));
         let product = Product::new(d, d, |k, column| m[(k, column)]);
-        let (rows, bases, stride) = (pad(&x), pad(&base), padded(d));
-        assert_paths_give(&pad(&(m.tr_mul(&x) + base * 0.3)), |isa| {
-            let mut out = vec![f64::NAN; rows.len()];
-            let base = (0.3, Rows { numbers: &bases, stride });
-            product.apply(isa, Rows { numbers: &rows, stride }, base, &mut out);
+        assert_paths_give(&pad(&(m.tr_mul(&x) - &base)), |isa| {
+            let mut out = vec![f64::NAN; agents * padded(d)];
+            product.apply(isa, &pad(&x), &pad(&base), &mut out);
             out
         });
     }
 }
 
 #[test]
-fn saddle_matches_matrix_arithmetic() {
+fn field_matches_matrix_arithmetic_and_fusing_changes_no_bit() {
     let rng = &mut Rng::new(2);
-    for d in 1..=70 {
-        let a: Vec<_> = (0..3).map(|_| random(rng, d, d)).collect();
-        let c: Vec<_> = (0..3).map(|_| random(rng, d, d).symmetric_part()).collect();
-        let (z, b) = (random(rng, d, 4), random(rng, d, 2));
+    for (d, shared) in (1..=70).flat_map(|d| [(d, false), (d, true)]) {
+        // Agent 0 is left out of the block that is written.
+        let agents = 2 + d % 13;
+        let a: Vec<_> = (0..agents).map(|_| random(rng, d, d)).collect();
+        let c: Vec<_> = (0..agents).map(|_| random(rng, d, d).symmetric_part()).collect();
+        let (z, b) = (random(rng, d, 2 * agents), random(rng, d, agents));
         let field = |i: usize| -> [DVector<f64>; 2] {
-            let (theta, omega, a, c) = (z.column(2 * i), z.column(2 * i + 1), &a[i + 1], &c[i + 1]);
-            [a.tr_mul(&omega) + theta * 0.2, b.column(i) + c * omega - a * theta]
+            let (theta, omega, own) =
+                (z.column(2 * i), z.column(2 * i + 1), if shared { 0 } else { i });
+            [a[own].tr_mul(&omega) + theta * 0.2, b.column(i) + &c[own] * omega - &a[own] * theta]
         };
-        let expected = pad(&DMatrix::from_columns(&[field(0), field(1)].concat()));
+        let expected =
+            pad(&DMatrix::from_columns(&(1..agents).flat_map(field).collect::<Vec<_>>()));
+        let (rows, b, width) = (pad(&z), pad(&b), 2 * padded(d));
+        let saddles = if shared {
+            Saddles::shared(&a[0], &c[0], 0.2, &b)
+        } else {
+            Saddles::own(&a, &c, 0.2, &b)
+        };
+        let links: Vec<_> =
+            (1..=agents as u32).map(|source| Link { source, weight: 0.3 }).collect();
+        let (own, starts): (_, Vec<_>) = (vec![0.7; agents], (0..=agents as u32).collect());
+        let mix = Mix {
+            width,
+            rows: &rows,
+            remote: &rows[..width],
+            own: &own,
+            starts: &starts,
+            links: &links,
+        };
         assert_paths_give(&expected, |isa| {
-            let mut out = vec![f64::NAN; expected.len()];
-            Saddles::new(&a, &c, 0.2).apply(isa, 1, &pad(&z), &pad(&b), &mut out);
-            out
+            let mut field = vec![f64::NAN; expected.len()];
+            saddles.write(isa, 1, &rows[width..], &mut field);
+            let [mut apart, mut fused] = [0, 1].map(|_| (field.clone(), vec![1.0; field.len()]));
+            mix.apply(
+                isa,
+                Some(0.1),
+                Target { first: 1, next: &mut apart.0, sum: Some((2.0, &mut apart.1)) },
+            );
+            fused.0.fill(f64::NAN);
+            let target =
+                &mut Target { first: 1, next: &mut fused.0, sum: Some((2.0, &mut fused.1)) };
+            saddles.descend(isa, &mix, 0.1, target, d % 2 == 0);
+            assert_eq!(apart, fused);
+            field
         });
     }
 }
@@ -71,7 +101,11 @@ fn mix_matches_matrix_arithmetic() {
         let mix = Mix { width, rows, remote, own: &[0.5, 1.0], starts: &[0, 2, 2], links: &links };
         assert_paths_give(&expected, |isa| {
             let (mut next, mut sum) = (pad(&field), pad(&sum));
-            mix.apply(isa, 0, Some(0.1), Some((2.0, &mut sum)), &mut next);
+            mix.apply(
+                isa,
+                Some(0.1),
+                Target { first: 0, next: &mut next, sum: Some((2.0, &mut sum)) },
+            );
             [next, sum].concat()
         });
     }

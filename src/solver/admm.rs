@@ -14,7 +14,7 @@ use super::noise::{Noise, perturb};
 use super::plan::Plan;
 use super::setup::{Layout, Setup};
 use crate::error::{Error, Result, positive};
-use crate::kernel::{Buffer, Isa};
+use crate::kernel::{Buffer, Isa, Target};
 use crate::network::Sequence;
 use crate::problem::{Problem, Whitening, matrix_norm};
 use crate::vector::set_scaled;
@@ -131,7 +131,11 @@ impl<'a> Engine<'a> for Admm<'a> {
         self.field.write(isa, layout, 0, &self.theta, &mut self.gradient);
         perturb(layout, self.noise.deviation, &mut self.noise.streams, &mut self.gradient);
         let sum = self.averager.admit(round.number);
-        round.plan.mix(width, &self.theta, round.remote).apply(isa, 0, None, sum, &mut self.heard);
+        round.plan.mix(width, &self.theta, round.remote).apply(
+            isa,
+            None,
+            Target { first: 0, next: &mut self.heard, sum },
+        );
         let written = self.theta.chunks_mut(width).zip(self.multipliers.chunks_mut(width));
         let read = self.heard.chunks(width).zip(self.gradient.chunks(width));
         for (agent, ((theta, p), (heard, gradient))) in written.zip(read).enumerate() {

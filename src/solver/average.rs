@@ -73,7 +73,7 @@ pub(super) struct Averager {
 impl Averager {
     pub fn new(average: Average, len: usize) -> Self {
         let len = if average == Average::Last { 0 } else { len };
-        Self { average, sum: Buffer::zeros(len), total: 0.0 }
+        Self { average, sum: Buffer::ready(len), total: 0.0 }
     }
 
     /// Counts the iterate of `round`. The caller adds it to the sum with the weight returned.

@@ -62,7 +62,7 @@ impl<'a, T> Builder<'a, T> {
     /// The step rule. Without one the step is automatic: for the paper's method ε/√t with ε = 1/Λ,
     /// where Λ is the largest norm of an agent's matrix \[\[ρI, A_iᵀ\], \[−A_i, C_i\]\].
     pub fn step(self, step: Step) -> Self {
-        self.with(|settings| settings.steps = Some(Steps::Rule(step)))
+        self.with(|settings| settings.steps = Some(Steps::of(step)))
     }
 
     /// A constant step for ω alone, for [`Method::Tracking`]. The step rule is then that of θ.

@@ -7,9 +7,9 @@ use super::noise::{Noise, perturb};
 use super::plan::Plan;
 use super::schedule::{Step, Steps};
 use super::setup::{Layout, Setup};
-use super::workers::pieces;
+use super::workers::{Workers, pieces};
 use crate::error::{Result, positive, require};
-use crate::kernel::{Buffer, GROUP, Isa};
+use crate::kernel::{Buffer, GROUP, Isa, Mix, Target};
 use crate::problem::{Batch, Stream};
 use crate::vector::norm;
 
@@ -61,7 +61,7 @@ impl<'a> Descent<'a> {
             push: field.push(setup.isa, layout) + noise.size(layout),
             isa: setup.isa,
             step: 0.0,
-            spare: Buffer::zeros(rows.len()),
+            spare: Buffer::ready(rows.len()),
             averager: Averager::new(setup.average(), rows.len()),
             applied: Buffer::default(),
             pushed: 0.0,
@@ -99,50 +99,29 @@ impl<'a> Engine<'a> for Descent<'a> {
 
     fn advance(&mut self, round: &Round<'_>) {
         let Self { layout, isa, step, radii, .. } = *self;
-        let (width, deviation) = (layout.width(), self.noise.deviation);
-        let (field, rows) = (&self.field, &self.rows[..]);
-        let is_sparse = self.stream.is_some() && deviation == 0.0;
-        let mix = round.plan.mix(width, rows, round.remote);
+        let (field, deviation) = (&self.field, self.noise.deviation);
+        let mix = round.plan.mix(layout.width(), &self.rows, round.remote);
         let (weight, sum) = self.averager.admit(round.number).unwrap_or_default();
-        let whole = Part {
-            first: 0,
-            next: &mut self.spare,
-            sum,
-            applied: &mut self.applied,
-            streams: &mut self.noise.streams,
-        };
-
-        // A few agents at a time, so that their field is still in the nearest cache when it is used.
-        let update = |Part { first, next, sum, applied, streams }: Part<'_>| {
-            let (z, sum) = (&rows[first * width..], (!sum.is_empty()).then_some((weight, sum)));
-            if is_sparse {
-                mix.apply(isa, first, None, sum, next);
-                field.add_samples(layout, first, -step, z, next);
-                field.write(isa, layout, first, z, applied);
-            } else {
-                field.write(isa, layout, first, z, next);
-                perturb(layout, deviation, streams, next);
-                if !applied.is_empty() {
-                    applied.copy_from_slice(next);
-                }
-                mix.apply(isa, first, Some(step), sum, next);
-            }
-            if let Some(radii) = radii {
-                next.chunks_mut(layout.half())
-                    .zip(radii.iter().cycle())
-                    .for_each(|(x, &radius)| project(x, radius));
-            }
-        };
-        if layout.agents <= GROUP && round.workers.threads() == 1 {
-            update(whole);
-        } else {
-            round.workers.each(whole.split(round.workers.share(layout.agents), width), |part| {
-                // Turning round each time begins with what the last round left in the cache.
-                match round.number % 2 {
-                    0 => part.split(GROUP, width).rev().for_each(update),
-                    _ => part.split(GROUP, width).for_each(update),
-                }
-            });
+        let is_plain = deviation == 0.0 && radii.is_none() && self.applied.is_empty();
+        let (next, applied, streams) =
+            (&mut *self.spare, &mut *self.applied, &mut self.noise.streams);
+        let whole = Part { first: 0, next, sum, applied, streams };
+        match field {
+            Field::Saddle(saddles) if is_plain => whole.deal(round.workers, layout, |part| {
+                saddles.descend(
+                    isa,
+                    &mix,
+                    step,
+                    &mut part.target(weight),
+                    round.number.is_multiple_of(2),
+                );
+            }),
+            // A few agents at a time, so that their field is still in the nearest cache when it is used.
+            _ => whole.deal(round.workers, layout, |part| {
+                let update =
+                    Update { layout, isa, field, mix: &mix, step, weight, deviation, radii };
+                part.split(GROUP, layout.width()).for_each(|group| update.apply(group));
+            }),
         }
         std::mem::swap(&mut self.rows, &mut self.spare);
         self.pushed += step * self.push;
@@ -182,6 +161,23 @@ struct Part<'a> {
 }
 
 impl<'a> Part<'a> {
+    /// Shares the agents out among the threads.
+    #[inline]
+    fn deal(self, workers: &Workers, layout: Layout, work: impl Fn(Part<'_>) + Sync) {
+        match workers.threads() {
+            1 => work(self),
+            _ => workers.each(self.split(workers.share(layout.agents), layout.width()), work),
+        }
+    }
+
+    fn target(self, weight: f64) -> Target<'a> {
+        Target {
+            first: self.first,
+            next: self.next,
+            sum: (!self.sum.is_empty()).then_some((weight, self.sum)),
+        }
+    }
+
     fn split(self, agents: usize, width: usize) -> impl DoubleEndedIterator<Item = Part<'a>> {
         let (size, count) = (agents * width, self.next.len().div_ceil(agents * width));
         let rows = pieces(self.next, size, count).zip(pieces(self.sum, size, count));
@@ -193,6 +189,44 @@ impl<'a> Part<'a> {
             applied,
             streams,
         })
+    }
+}
+
+/// A round in separate passes, for all that the fused kernel does not do.
+struct Update<'a> {
+    layout: Layout,
+    isa: Isa,
+    field: &'a Field<'a>,
+    mix: &'a Mix<'a>,
+    step: f64,
+    /// Of this round in the average.
+    weight: f64,
+    deviation: f64,
+    radii: Option<[f64; 2]>,
+}
+
+impl Update<'_> {
+    fn apply(&self, Part { first, next, sum, applied, streams }: Part<'_>) {
+        let Self { layout, isa, field, mix, step, .. } = *self;
+        let (z, sum) =
+            (&mix.rows[first * layout.width()..], (!sum.is_empty()).then_some((self.weight, sum)));
+        if matches!(field, Field::Sampled { .. }) && streams.is_empty() {
+            mix.apply(isa, None, Target { first, next, sum });
+            field.add_samples(layout, first, -step, z, next);
+            field.write(isa, layout, first, z, applied);
+        } else {
+            field.write(isa, layout, first, z, next);
+            perturb(layout, self.deviation, streams, next);
+            if !applied.is_empty() {
+                applied.copy_from_slice(next);
+            }
+            mix.apply(isa, Some(step), Target { first, next, sum });
+        }
+        if let Some(radii) = self.radii {
+            next.chunks_mut(layout.half())
+                .zip(radii.iter().cycle())
+                .for_each(|(x, &radius)| project(x, radius));
+        }
     }
 }
 

@@ -127,6 +127,7 @@ impl<'a> Solver<'a> {
     /// # Errors
     /// If something of your own gives a bad value for this round: a sequence without a period, a
     /// schedule, or a source of transitions. The round is then not played, and nothing is lost.
+    #[inline]
     pub fn step(&mut self) -> Result<()> {
         self.messages += self.wiring.play(&mut *self.engine, self.rounds + 1, &self.workers)?;
         self.rounds += 1;

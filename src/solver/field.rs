@@ -4,23 +4,13 @@ use nalgebra::DMatrix;
 
 use super::setup::Layout;
 use crate::block::larger;
-use crate::kernel::{Buffer, Isa, Product, Rows, Saddles, padded};
+use crate::kernel::{Buffer, Isa, Product, Saddles};
 use crate::problem::{Batch, Objective, Problem, SampledField};
 use crate::vector::norm;
 
 /// F_i = (∇_θ J_i, −∇_ω J_i), packed for the kernels.
 pub(super) enum Field<'a> {
-    /// Common A and C: the whole team's field is two matrix products.
-    Shared {
-        to_theta: Product,
-        to_omega: Product,
-        rho: f64,
-        b: &'a [f64],
-    },
-    Own {
-        saddles: Saddles,
-        b: &'a [f64],
-    },
+    Saddle(Saddles<'a>),
     Custom(&'a dyn Objective),
     /// From each agent's transitions of this round.
     Sampled {
@@ -37,17 +27,10 @@ pub(super) enum Field<'a> {
 impl<'a> Field<'a> {
     pub fn saddle(problem: &'a Problem) -> Self {
         let ((a, c), rho, b) = (problem.matrices(), problem.ridge(), problem.padded_b());
-        if !problem.has_shared_states() {
-            return Self::Own { saddles: Saddles::new(a, c, rho), b };
-        }
-        let (a, c, d) = (&a[0], &c[0], problem.dimension());
-        let to_theta = Product::new(d, d, |k, column| a[(k, column)]);
-        // A row is θ, its padding, and ω.
-        let to_omega = Product::new(padded(d) + d, d, |k, column| match k.checked_sub(padded(d)) {
-            Some(k) => c[(column, k)],
-            None => a.get((column, k)).map_or(0.0, |entry| -entry),
-        });
-        Self::Shared { to_theta, to_omega, rho, b }
+        Self::Saddle(match problem.has_shared_states() {
+            true => Saddles::shared(&a[0], &c[0], rho, b),
+            false => Saddles::own(a, c, rho, b),
+        })
     }
 
     pub fn linear(matrices: &[DMatrix<f64>], b: Buffer) -> Self {
@@ -61,25 +44,13 @@ impl<'a> Field<'a> {
     pub fn write(&self, isa: Isa, layout: Layout, first: usize, z: &[f64], out: &mut [f64]) {
         let (d, half, stride) = (layout.d, layout.half(), layout.width());
         match self {
-            Self::Shared { to_theta, to_omega, rho, b } => {
-                let (both, omega) =
-                    (Rows { numbers: z, stride }, Rows { numbers: &z[half..], stride });
-                to_theta.apply(isa, omega, (*rho, both), out);
-                let b = Rows { numbers: &b[first * half..], stride: half };
-                to_omega.apply(isa, both, (1.0, b), &mut out[half..]);
-            }
-            Self::Own { saddles, b } => saddles.apply(isa, first, z, &b[first * half..], out),
+            Self::Saddle(saddles) => saddles.write(isa, first, z, out),
             Self::Linear { matrices, b } => {
                 let together = if matrices.len() == 1 { out.len() } else { stride };
                 for (k, out) in out.chunks_mut(together).enumerate() {
                     let (x, b) = (&z[k * stride..], &b[(first + k) * stride..]);
                     let matrix = &matrices[(first + k) % matrices.len()];
-                    matrix.apply(
-                        isa,
-                        Rows { numbers: x, stride },
-                        (-1.0, Rows { numbers: b, stride }),
-                        out,
-                    );
+                    matrix.apply(isa, x, b, out);
                 }
             }
             Self::Sampled { .. } => {
@@ -120,7 +91,7 @@ impl<'a> Field<'a> {
 
     /// max_i ‖F_i(0)‖. For a sampled field it is that of the batches now waiting.
     pub fn push(&self, isa: Isa, layout: Layout) -> f64 {
-        if let Self::Shared { b, .. } | Self::Own { b, .. } = self {
+        if let Self::Saddle(Saddles { b, .. }) = self {
             return b.chunks(layout.half()).map(norm).fold(0.0, larger);
         }
         if let Self::Sampled { batches, .. } = self {

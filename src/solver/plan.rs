@@ -29,7 +29,7 @@ impl Weights {
 #[derive(Debug, Default)]
 pub(super) struct Plan {
     own: Vec<f64>,
-    starts: Vec<usize>,
+    starts: Vec<u32>,
     links: Vec<Link>,
     /// How many hear each agent. Empty with Laplacian weights.
     pub listeners: Vec<u32>,
@@ -64,7 +64,7 @@ impl Plan {
             source: match block.contains(&edge.from) {
                 true => edge.from - block.start,
                 false => block.len() + self.arrivals.partition_point(|&other| other < key(edge)),
-            },
+            } as u32,
             weight: weights.sigma().map_or(1.0, |sigma| sigma * edge.weight),
         }));
         refill(&mut self.own, block.len(), 1.0);
@@ -100,7 +100,7 @@ impl Plan {
 
     /// How many `agent` hears.
     pub fn heard(&self, agent: usize) -> usize {
-        self.starts[agent + 1] - self.starts[agent]
+        (self.starts[agent + 1] - self.starts[agent]) as usize
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::error::{Result, positive, require};
+use crate::error::{Error, Result, positive, require};
 use crate::spec::Spec;
 
 /// A step size for every round. Implement it, or pass a closure, for a schedule of your own.
@@ -97,27 +97,36 @@ impl fmt::Display for Step {
 
 /// The steps that a run uses.
 pub(super) enum Steps<'a> {
-    Rule(Step),
+    /// A rule, and its step if that never changes: a power costs as much as a small agent.
+    Rule(Step, Option<f64>),
     Own(Box<dyn Schedule + 'a>),
 }
 
 impl Steps<'_> {
-    /// ε/√t with ε = 1/`norm`. A field of norm 0 never moves anything, so any step serves.
-    pub fn automatic(norm: f64) -> Self {
-        Self::Rule(Step::InverseSqrt(if norm > 0.0 { 1.0 / norm } else { 1.0 }))
+    pub fn of(rule: Step) -> Self {
+        Self::Rule(rule, (!matches!(rule, Step::InverseSqrt(_))).then(|| rule.step(1)))
     }
 
+    /// ε/√t with ε = 1/`norm`. A field of norm 0 never moves anything, so any step serves.
+    pub fn automatic(norm: f64) -> Self {
+        Self::of(Step::InverseSqrt(if norm > 0.0 { 1.0 / norm } else { 1.0 }))
+    }
+
+    #[inline]
     pub fn at(&self, round: u64) -> Result<f64> {
         let step = match self {
-            Self::Rule(rule) => rule.step(round),
+            Self::Rule(rule, constant) => constant.unwrap_or_else(|| rule.step(round)),
             Self::Own(schedule) => schedule.step(round),
         };
-        positive(format_args!("the step of round {round}"), step).map(|()| step)
+        if step > 0.0 && step.is_finite() {
+            return Ok(step);
+        }
+        Err(Error::invalid(format_args!("the step of round {round}"), step, "positive and finite"))
     }
 
     pub fn rule(&self) -> Option<Step> {
         match self {
-            Self::Rule(rule) => Some(*rule),
+            Self::Rule(rule, _) => Some(*rule),
             Self::Own(_) => None,
         }
     }

@@ -158,7 +158,7 @@ impl<'a> Setup<'_, 'a> {
 
     /// The first iterates.
     pub fn start(&self, layout: Layout) -> Result<Buffer> {
-        let mut rows = Buffer::zeros(layout.agents * layout.width());
+        let mut rows = Buffer::ready(layout.agents * layout.width());
         for (part, start) in self.settings.start.iter().enumerate().take(layout.parts) {
             let name = ["the first theta", "the first omega"][part];
             let (values, len) = match start {

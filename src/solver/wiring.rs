@@ -5,7 +5,7 @@ use std::str::FromStr;
 use super::engine::{Engine, Round, Shape};
 use super::plan::{Plan, Weights};
 use super::workers::Workers;
-use crate::block::{Block, Parcel};
+use crate::block::{Block, Parcel, Ranks};
 use crate::error::{Error, Result, require};
 use crate::network::{Degrees, Diagnosis, Edge, Sequence, tidy};
 use crate::random::{Purpose, Rng};
@@ -118,6 +118,7 @@ impl<'a> Wiring<'a> {
     }
 
     /// Plays round `number`, and returns how many messages the team sent. An error changes nothing.
+    #[inline]
     pub fn play(
         &mut self,
         engine: &mut dyn Engine<'_>,
@@ -132,7 +133,9 @@ impl<'a> Wiring<'a> {
             plans => &plans[((number - 1) % plans.len() as u64) as usize],
         };
         engine.prepare(number, plan)?;
-        self.post.deliver(engine, plan, &self.block);
+        if let Some(ranks) = self.block.ranks() {
+            self.post.deliver(engine, plan, &self.block, ranks);
+        }
         if self.loss != Loss::None {
             self.lost.clear();
             self.lost.extend(plan.incoming.iter().map(|edge| {
@@ -164,8 +167,7 @@ struct Post {
 }
 
 impl Post {
-    fn deliver(&mut self, engine: &dyn Engine<'_>, plan: &Plan, block: &Block) {
-        let Some(ranks) = block.ranks() else { return };
+    fn deliver(&mut self, engine: &dyn Engine<'_>, plan: &Plan, block: &Block, ranks: &dyn Ranks) {
         let Shape { width, each_link, .. } = engine.shape();
         let leaving = plan.outgoing.iter().filter(|(_, to)| !block.agents().contains(to));
         self.letters.clear();

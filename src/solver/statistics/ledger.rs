@@ -130,8 +130,8 @@ impl Ledger {
             }
             let (agent, sums) = (
                 edge.to - self.first,
-                match link.source.checked_sub(self.sent.len()) {
-                    None => &self.sent[link.source][&edge.to][..],
+                match (link.source as usize).checked_sub(self.sent.len()) {
+                    None => &self.sent[link.source as usize][&edge.to][..],
                     Some(arrival) => &round.remote.as_chunks().0[arrival * len..][..len],
                 },
             );

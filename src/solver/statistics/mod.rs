@@ -13,7 +13,7 @@ use super::engine::{Engine, Growth, Reading, Round, Shape};
 use super::plan::{Plan, Weights};
 use super::setup::Setup;
 use crate::error::Result;
-use crate::kernel::{Buffer, Isa, padded};
+use crate::kernel::{Buffer, Isa, Target, padded};
 use crate::limits;
 use crate::problem::Problem;
 use crate::vector::set_scaled;
@@ -160,7 +160,9 @@ impl<'a> Engine<'a> for Statistics {
                     round.workers.share(rows.len() / *width),
                 );
                 let jobs = spare.chunks_mut(share * *width).enumerate();
-                round.workers.each(jobs, |(k, next)| mix.apply(*isa, k * share, None, None, next));
+                round.workers.each(jobs, |(k, next)| {
+                    mix.apply(*isa, None, Target { first: k * share, next, sum: None })
+                });
                 std::mem::swap(rows, spare);
             }
             Masses::Integers(ledger) => ledger.receive(round),

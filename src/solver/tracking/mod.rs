@@ -19,7 +19,7 @@ use super::schedule::{Step, Steps};
 use super::setup::{Layout, Setup};
 use super::workers::pieces;
 use crate::error::{Error, Result, positive};
-use crate::kernel::{Buffer, GROUP, Isa};
+use crate::kernel::{Buffer, GROUP, Isa, Target};
 use crate::problem::Problem;
 use crate::vector::{add_scaled, set_scaled};
 
@@ -159,7 +159,7 @@ impl<'a> Engine<'a> for Tracking<'a> {
         let jobs = rows.zip(self.mixed.chunks_mut(2 * share * width).zip(streams)).enumerate();
         round.workers.each(jobs, |(k, ((z, fresh), (mixed, streams)))| {
             let first = k * share;
-            mix.apply(isa, first, None, None, mixed);
+            mix.apply(isa, None, Target { first, next: mixed, sum: None });
             for (agent, (z, mixed)) in
                 (first..).zip(z.chunks_mut(width).zip(mixed.chunks(2 * width)))
             {

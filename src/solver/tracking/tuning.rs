@@ -37,7 +37,7 @@ pub(super) fn choose_steps(
     };
     let (ratio, mut dual) = best_ratio(problem);
     let set = |engine: &mut Tracking<'_>, dual: f64| {
-        (engine.steps, engine.dual_step) = (Steps::Rule(Step::Fixed(ratio * dual)), Some(dual));
+        (engine.steps, engine.dual_step) = (Steps::of(Step::Fixed(ratio * dual)), Some(dual));
     };
     for _ in 0..20 {
         set(engine, MARGIN * dual);
