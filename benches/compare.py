@@ -80,7 +80,7 @@ class Bench:
 
     def microseconds(self, shape: Shape, *flags: str, launcher: Iterable[str] = ()) -> float:
         """The median of seven runs, as the peer takes."""
-        rounds = max(100, 1_000_000_000 // shape.multiply_adds())
+        rounds = max(500, 1_000_000_000 // shape.multiply_adds())
         words = [*launcher, *self.words(shape, rounds), *flags, "--json"]
         return (
             statistics.median(float(json.loads(output(words))["solve_seconds"]) for _ in range(7))

@@ -16,6 +16,7 @@ mod mix;
 mod product;
 mod round;
 mod saddle;
+mod size;
 #[cfg(test)]
 mod tests;
 
@@ -24,6 +25,7 @@ pub(crate) use lanes::Isa;
 pub(crate) use mix::{Link, Mix, Target};
 pub(crate) use product::{GROUP, Product};
 pub(crate) use round::Saddles;
+pub(crate) use size::largest_norm;
 
 /// Numbers in a vector.
 const LANES: usize = 4;

@@ -110,3 +110,15 @@ fn mix_matches_matrix_arithmetic() {
         });
     }
 }
+
+#[test]
+fn the_largest_norm_is_found_and_nan_is_not_hidden() {
+    let rng = &mut Rng::new(4);
+    for d in 1..=70 {
+        let mut x = random(rng, d, 5);
+        let expected = x.column_iter().map(|row| row.norm()).fold(0.0, f64::max);
+        assert_paths_give(&[expected], |isa| vec![largest_norm(isa, &pad(&x), padded(d))]);
+        x[d] = f64::NAN;
+        assert_eq!(largest_norm(Isa::best(), &pad(&x), padded(d)), f64::INFINITY);
+    }
+}

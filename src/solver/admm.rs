@@ -14,7 +14,7 @@ use super::noise::{Noise, perturb};
 use super::plan::Plan;
 use super::setup::{Layout, Setup};
 use crate::error::{Error, Result, positive};
-use crate::kernel::{Buffer, Isa, Target};
+use crate::kernel::{Buffer, Isa, Target, largest_norm};
 use crate::network::Sequence;
 use crate::problem::{Problem, Whitening, matrix_norm};
 use crate::vector::set_scaled;
@@ -158,6 +158,9 @@ impl<'a> Engine<'a> for Admm<'a> {
     }
 
     fn growth(&self) -> Option<Growth> {
-        Some(Growth { size: self.layout.largest(&self.theta), pushed: self.pushed })
+        Some(Growth {
+            size: largest_norm(self.isa, &self.theta, self.layout.width()),
+            pushed: self.pushed,
+        })
     }
 }

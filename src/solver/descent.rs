@@ -9,7 +9,7 @@ use super::schedule::{Step, Steps};
 use super::setup::{Layout, Setup};
 use super::workers::{Workers, pieces};
 use crate::error::{Result, positive, require};
-use crate::kernel::{Buffer, GROUP, Isa, Mix, Target};
+use crate::kernel::{Buffer, GROUP, Isa, Mix, Target, largest_norm};
 use crate::problem::{Batch, Stream};
 use crate::vector::norm;
 
@@ -135,7 +135,10 @@ impl<'a> Engine<'a> for Descent<'a> {
     }
 
     fn growth(&self) -> Option<Growth> {
-        Some(Growth { size: self.layout.largest(&self.rows), pushed: self.pushed })
+        Some(Growth {
+            size: largest_norm(self.isa, &self.rows, self.layout.width()),
+            pushed: self.pushed,
+        })
     }
 
     fn steps(&self) -> (Option<Step>, Option<f64>) {

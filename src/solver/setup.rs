@@ -13,12 +13,11 @@ use super::statistics::Statistics;
 use super::tracking::Tracking;
 use super::wiring::Wiring;
 use super::{primal_dual, td};
-use crate::block::{Block, larger};
+use crate::block::Block;
 use crate::error::{Error, Result, all_finite, require, same_size};
 use crate::kernel::{Buffer, Isa, padded};
 use crate::limits;
 use crate::problem::{Objective, Problem, Stream};
-use crate::vector::dot;
 
 /// What is to be solved.
 pub(super) enum Task<'a> {
@@ -232,10 +231,5 @@ impl Layout {
         } else {
             averager.read(rows, at, out);
         }
-    }
-
-    /// The largest norm of a row.
-    pub fn largest(self, rows: &[f64]) -> f64 {
-        rows.chunks(self.width()).map(|row| dot(row, row)).fold(0.0, larger).sqrt()
     }
 }

@@ -19,7 +19,7 @@ use super::schedule::{Step, Steps};
 use super::setup::{Layout, Setup};
 use super::workers::pieces;
 use crate::error::{Error, Result, positive};
-use crate::kernel::{Buffer, GROUP, Isa, Target};
+use crate::kernel::{Buffer, GROUP, Isa, Target, largest_norm};
 use crate::problem::Problem;
 use crate::vector::{add_scaled, set_scaled};
 
@@ -189,7 +189,10 @@ impl<'a> Engine<'a> for Tracking<'a> {
     }
 
     fn growth(&self) -> Option<Growth> {
-        Some(Growth { size: self.layout.largest(&self.z), pushed: self.step_sum * self.push })
+        Some(Growth {
+            size: largest_norm(self.isa, &self.z, self.layout.width()),
+            pushed: self.step_sum * self.push,
+        })
     }
 
     fn steps(&self) -> (Option<Step>, Option<f64>) {

@@ -9,7 +9,7 @@ use nalgebra::DMatrix;
 use super::Tracking;
 use crate::block::larger;
 use crate::error::{Error, Result};
-use crate::kernel::Buffer;
+use crate::kernel::{Buffer, largest_norm};
 use crate::problem::{Problem, field_matrix, field_norm};
 use crate::random::{Purpose, Rng};
 use crate::solver::engine::Engine;
@@ -93,8 +93,9 @@ fn is_stable(engine: &mut Tracking<'_>, wiring: &mut Wiring<'_>) -> Result<bool>
     let mut at_zero = Buffer::zeros(start.len());
     engine.field.write(engine.isa, layout, 0, &start, &mut at_zero);
     // As large as the rewards, so that their rounding does not drown it.
-    let [size] =
-        wiring.block.max([(layout.largest(&at_zero) * engine.dual_step.unwrap_or(1.0)).max(1.0)]);
+    let [size] = wiring.block.max([(largest_norm(engine.isa, &at_zero, width)
+        * engine.dual_step.unwrap_or(1.0))
+    .max(1.0)]);
     for (agent, row) in (layout.first..).zip(start.chunks_mut(width)) {
         let mut rng = Rng::stream(0, Purpose::Pilot, agent as u64);
         row.chunks_mut(layout.half())
