@@ -1,31 +1,80 @@
-//! Decentralised policy evaluation.
+//! Decentralised policy evaluation: N agents, each with private rewards or experience of its own,
+//! learn one policy's value function by talking only to neighbours, over a directed network that
+//! changes every round.
+//!
+//! The core is the primal-dual time-averaging method of Chen et al. (2025). [`Method`] lists the
+//! others, and [`bounds`] has the paper's statements as calculators.
+//!
+//! ```
+//! use dpeval::envs::Classic;
+//! use dpeval::network::Periodic;
+//! use dpeval::{Experience, Problem, Solver, Status, Stop};
+//!
+//! let walk = Classic::random_walk();
+//! let experience = Experience::split_rows(&walk.rollout().collect(6000, 0)?, 6)?;
+//! let problem = Problem::builder(&walk.features).discount(0.9).ridge(0.2).build(&experience)?;
+//! let network = Periodic::alternating(6)?;
+//!
+//! let mut solver = Solver::builder(&problem, &network).build()?;
+//! let outcome = solver.run(Stop::after(1_000_000).or_within(0.01))?;
+//! assert_eq!(outcome.status(), Status::Converged);
+//! # Ok::<(), dpeval::Error>(())
+//! ```
+//!
+//! Data goes one way: [`experience`] and [`features`] make a [`problem`], which with a [`network`]
+//! makes a [`solver`]. [`envs`] makes experience. The crate prints nothing, and bad input gets an
+//! [`Error`] that names the value and what was needed. The same seed gives the same result.
+//!
+//! # Cargo features
+//!
+//! | Feature | Gives | Default |
+//! |---|---|---|
+//! | `io` | the module `io`, which reads logs, networks and MDP tables | yes |
+//! | `plot` | the module `plot`, which draws SVG charts | yes |
+//! | `parallel` | threads for large teams and for [`sweep`] | yes |
+//! | `cli` | the `dpeval` command | no |
+//! | `mpi` | the module `mpi`, which runs across processes | no |
 
-mod block;
+#![cfg_attr(docsrs, feature(doc_cfg))]
+
 pub mod bounds;
 pub mod envs;
-mod error;
 pub mod experience;
 pub mod features;
 #[cfg(feature = "io")]
 pub mod io;
-mod kernel;
 pub mod limits;
 #[cfg(feature = "mpi")]
 pub mod mpi;
 pub mod network;
-#[cfg(any(feature = "io", feature = "plot"))]
-mod output;
 #[cfg(feature = "plot")]
 pub mod plot;
 pub mod problem;
-mod random;
 pub mod solver;
+
+mod block;
+mod error;
+mod kernel;
+#[cfg(any(feature = "io", feature = "plot"))]
+mod output;
+mod random;
 mod spec;
 mod vector;
 
 pub use error::{Error, Result};
 pub use experience::Experience;
+/// The version of `nalgebra` whose matrices this crate takes and gives.
 pub use nalgebra;
 pub use problem::Problem;
 pub use random::Rng;
 pub use solver::{Agent, Average, Curve, Method, Solver, Status, Step, Stop, sweep};
+
+/// The manual's programs run as tests.
+#[cfg(all(doctest, feature = "plot"))]
+mod manual {
+    #[doc = include_str!("../README.md")]
+    struct Readme;
+
+    #[doc = include_str!("../docs/guide.md")]
+    struct Guide;
+}

@@ -56,7 +56,7 @@ impl Diagnosis {
     /// If the team, the period or a round's edges are invalid. An unbalanced or never connected
     /// network is a finding, not an error.
     pub fn of(network: &dyn Sequence) -> Result<Self> {
-        let affordable = (1_000_000 / network.agents().max(1) as u64).clamp(8, 1000);
+        let affordable = (1_000_000 / network.agents().max(1) as u64).clamp(4, 1000);
         let hinted = network.window_hint().unwrap_or(0).saturating_mul(2);
         Self::over(network, affordable.max(hinted))
     }

@@ -1,6 +1,5 @@
 //! A seeded random sequence that is balanced and connected by construction.
 
-use super::sequence::check_period;
 use super::{Edge, Sequence};
 use crate::error::{Result, fraction, require};
 use crate::limits;
@@ -30,7 +29,9 @@ impl Random {
     pub fn new(agents: usize, window: u64, seed: u64) -> Result<Self> {
         limits::team(agents)?;
         require(window > 0, "the window", window, "at least 1")?;
-        check_period(window)?;
+        // A diagnosis keeps the edges of two windows.
+        let rounds = usize::try_from(window).unwrap_or(usize::MAX);
+        limits::within("2 × agents × the window", &[2, agents.max(5), rounds], limits::EDGES)?;
         let mut order: Vec<usize> = (0..agents).collect();
         Rng::stream(seed, Purpose::Network, 0).shuffle(&mut order);
         Ok(Self { order, window, density: Self::DENSITY, seed })

@@ -18,6 +18,7 @@ mod least_squares;
 mod moments;
 mod norms;
 mod objective;
+mod quadratic;
 mod replay;
 mod sample;
 mod statistics;

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::{Measures, Solver};
-use crate::problem::Estimates;
+use crate::problem::{Estimates, Problem};
 
 /// Why a run ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -52,6 +52,8 @@ pub struct Outcome {
 impl Outcome {
     pub(super) fn new(solver: &Solver<'_>, status: Status, tolerance: Option<f64>) -> Self {
         let measures = solver.measure();
+        // Also for a method without steps, whose local solve can overflow.
+        let status = if measures.consensus_error.is_finite() { status } else { Status::Diverged };
         Self {
             status,
             theta: solver.theta(),
@@ -138,6 +140,10 @@ fn warning(
         }
         _ => return None,
     };
-    let ridge = solver.problem.is_some_and(|problem| problem.ridge() > 0.0);
-    Some(format!("{finding}. What helps: {}", solver.settings.remedies(ridge)))
+    let stream = solver.engine.descent().and_then(|descent| descent.stream.as_ref());
+    let ridge = solver.problem.map(Problem::ridge).or(stream.map(|(stream, _)| stream.field().rho));
+    Some(format!(
+        "{finding}. What helps: {}",
+        solver.settings.remedies(ridge != Some(0.0), stream.is_some())
+    ))
 }

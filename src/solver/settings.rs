@@ -111,6 +111,7 @@ impl Settings<'_> {
     pub fn advice_on_divergence(&self) -> String {
         let remedy = match self.method {
             Method::Admm => "a larger μ",
+            Method::Statistics => "rescaling the features and the rewards",
             Method::Td => {
                 "a smaller step; off-policy, where TD can diverge with any, the method `primal-dual`"
             }
@@ -120,9 +121,13 @@ impl Settings<'_> {
     }
 
     /// What helps a run that ended far from the answer.
-    pub fn remedies(&self, has_ridge: bool) -> String {
+    pub fn remedies(&self, has_ridge: bool, is_online: bool) -> String {
         let ridge = if has_ridge { "" } else { "; a ridge, which shrinks the values" };
         match self.method {
+            Method::Td if is_online => "more rounds; a larger step or batch".into(),
+            _ if is_online => {
+                format!("more rounds; a larger step or batch{ridge}; the method `td`")
+            }
             Method::Statistics => "more rounds, or a better connected network".into(),
             Method::PrimalDual => {
                 format!("more rounds{ridge}; the method `statistics` or `tracking`")

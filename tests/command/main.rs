@@ -2,5 +2,8 @@
 
 mod common;
 mod golden;
+mod limits;
+mod methods;
 mod network;
+mod output;
 mod run;

@@ -8,6 +8,7 @@ mod features;
 mod networks;
 mod off_policy;
 mod online;
+mod options;
 mod primal_dual;
 mod problems;
 mod running;

@@ -46,7 +46,8 @@ proptest! {
         let problem = random_problem(&mut Rng::new(seed), n, d, shared, 0.2);
         let network = Random::new(n, 2, seed).unwrap();
         let iterates = textbook(&problem, &network, 0.6, 12);
-        let weights: [(Average, fn(f64) -> f64); 4] = [
+        type Weight = fn(f64) -> f64;
+        let weights: [(Average, Weight); 4] = [
             (Average::Uniform, |t| f64::from(t <= 12.0)),
             (Average::Tail(5), |t| f64::from((5.0..=12.0).contains(&t))),
             (Average::Polynomial(2.0), |t| f64::from(t <= 12.0) * t * t),

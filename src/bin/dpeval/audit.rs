@@ -1,14 +1,13 @@
 //! What `--check-bounds` reports. The field names are the JSON keys, on which scripts rely.
 
-use std::io::{Result, Write};
-
 use dpeval::bounds::{AuditReport, Check};
 use serde::Serialize;
 
-use crate::console::number;
-
 #[derive(Serialize, Default)]
 pub struct AuditRows {
+    /// The same, for people.
+    #[serde(skip)]
+    pub table: Option<String>,
     mixing_constant: Option<f64>,
     /// The lemmas and theorems.
     bounds: Option<Vec<Row>>,
@@ -44,46 +43,10 @@ impl AuditRows {
             |row: &Row| row.name.starts_with("lemma") || row.name.starts_with("theorem");
         let (bounds, practical) = report.checks().iter().map(row).partition(is_statement);
         Self {
+            table: Some(report.to_string()),
             mixing_constant: report.mixing_constant(),
             bounds: Some(bounds),
             practical_bounds: Some(practical),
         }
-    }
-
-    pub fn write(&self, out: &mut dyn Write) -> Result<()> {
-        let (Some(bounds), Some(practical)) = (&self.bounds, &self.practical_bounds) else {
-            return Ok(());
-        };
-        let gamma = self.mixing_constant.map(|gamma| format!(", with Γ = {}", number(gamma)));
-        writeln!(out, "\nBounds{}", gamma.unwrap_or_default())?;
-        let line = |out: &mut dyn Write, [name, variant, form, block]: [&str; 4], rest: &str| {
-            writeln!(out, "{name:<13}{variant:<23}{form:<11}{block:<6}{rest}")
-        };
-        let sides = |[observed, bound, ratio, verdict]: [&str; 4]| {
-            format!("{observed:>11}{bound:>11}{ratio:>11}  {verdict}")
-        };
-        line(
-            out,
-            ["statement", "variant", "form", "block"],
-            &sides(["observed", "bound", "ratio", "verdict"]),
-        )?;
-        for row in bounds.iter().chain(practical) {
-            let rest = match (row.observed, row.bound, &row.reason) {
-                (Some(observed), Some(bound), _) => {
-                    let ratio = if observed > 0.0 { number(bound / observed) } else { "-".into() };
-                    let verdict = if row.holds == Some(true) { "holds" } else { "FAILS" };
-                    sides([&number(observed), &number(bound), &ratio, verdict])
-                }
-                (.., reason) => {
-                    format!(" does not apply: {}", reason.as_deref().unwrap_or_default())
-                }
-            };
-            line(
-                out,
-                [row.name, row.variant, &row.form, row.block.as_deref().unwrap_or("")],
-                &rest,
-            )?;
-        }
-        Ok(())
     }
 }

@@ -26,6 +26,10 @@ pub fn run(args: &RunArgs, ranks: &impl Ranks) -> Result<ExitCode> {
         args.out.as_deref().filter(|_| ranks.is_first()).map_or(Ok(()), files::check_folder),
     )?;
 
+    // Logs are parsed on the global pool. The solver makes its own, and refuses a bad number.
+    if let Some(threads @ 1..=1024) = args.threads.or(ranks.size().map(|_| 1)) {
+        let _ = rayon::ThreadPoolBuilder::new().num_threads(threads).build_global();
+    }
     let mut inputs = Inputs::read(args, ranks)?;
     let features = spec.build(&inputs.ranges)?;
     let model = ranks.across(inputs::model(args, &features));

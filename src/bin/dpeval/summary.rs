@@ -44,7 +44,7 @@ pub fn write(out: &mut dyn Write, report: &Report<'_>) -> Result<()> {
     )?;
     writeln!(out)?;
     estimates(out, report)?;
-    report.audit.write(out)
+    report.audit.table.iter().try_for_each(|table| writeln!(out, "\n{table}"))
 }
 
 fn setting(out: &mut dyn Write, report: &Report<'_>) -> Result<()> {

@@ -190,3 +190,43 @@ impl AuditReport {
         });
     }
 }
+
+/// A table with a line for each row. Its ratio is bound/observed.
+impl fmt::Display for AuditReport {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let names = |[name, variant, form, block]: [&str; 4]| {
+            format!("{name:<13}{variant:<23}{form:<11}{block:<6}")
+        };
+        let sides = |[observed, bound, ratio, verdict]: [&str; 4]| {
+            format!("{observed:>11}{bound:>11}{ratio:>11}  {verdict}")
+        };
+        self.gamma.map_or(Ok(()), |gamma| writeln!(f, "Γ = {gamma:.4}"))?;
+        write!(
+            f,
+            "{}{}",
+            names(["statement", "variant", "form", "block"]),
+            sides(["observed", "bound", "ratio", "verdict"])
+        )?;
+        for row in &self.checks {
+            let block = row.block.map(|block| block.to_string()).unwrap_or_default();
+            write!(f, "\n{}", names([row.name, row.variant, &row.form.to_string(), &block]))?;
+            let Some((observed, bound)) = row.observed.zip(row.bound) else {
+                write!(f, " does not apply: {}", row.reason.as_deref().unwrap_or_default())?;
+                continue;
+            };
+            let ratio = match bound / observed {
+                _ if observed <= 0.0 => "-".into(),
+                ratio if ratio.abs() < 1e4 => format!("{ratio:.3}"),
+                ratio => format!("{ratio:.3e}"),
+            };
+            let verdict = if row.holds == Some(true) { "holds" } else { "FAILS" };
+            f.write_str(&sides([
+                &format!("{observed:.3e}"),
+                &format!("{bound:.3e}"),
+                &ratio,
+                verdict,
+            ]))?;
+        }
+        Ok(())
+    }
+}
