@@ -77,6 +77,7 @@ impl Averager {
     }
 
     /// Counts the iterate of `round`. The caller adds it to the sum with the weight returned.
+    #[inline]
     pub fn admit(&mut self, round: u64) -> Option<(f64, &mut [f64])> {
         let weight = match self.average {
             Average::Uniform => 1.0,

@@ -1,5 +1,7 @@
 //! Mix with the neighbours, step against a field, and average: x⁺ = P_t x − η_t F(x).
 
+use std::ops::RangeInclusive;
+
 use super::average::Averager;
 use super::engine::{Engine, Growth, Reading, Round, Shape};
 use super::field::Field;
@@ -76,6 +78,47 @@ impl<'a> Descent<'a> {
     }
 }
 
+impl Descent<'_> {
+    /// Whether the fused kernel does all that a round needs.
+    fn is_plain(&self) -> bool {
+        self.noise.deviation == 0.0 && self.radii.is_none() && self.applied.is_empty()
+    }
+
+    /// Plays these rounds of a whole team on one thread, with the `plans` of a period, and returns the
+    /// messages sent. For a small team the driver's calls between two rounds cost a tenth of a round.
+    /// If the run is not of the plain kind, it plays nothing and returns `None`.
+    pub fn sprint(&mut self, plans: &[Plan], rounds: RangeInclusive<u64>) -> Option<u64> {
+        let (Field::Saddle(saddles), true, Some(_)) =
+            (&self.field, self.is_plain(), self.steps.rule())
+        else {
+            return None;
+        };
+        // A rule's steps never grow, so if the last is valid, all are.
+        self.steps.at(*rounds.end()).ok()?;
+        let (mut rows, mut next, width) = (&mut *self.rows, &mut *self.spare, self.layout.width());
+        let (mut phase, mut messages) = (((rounds.start() - 1) % plans.len() as u64) as usize, 0);
+        for round in *rounds.start()..rounds.end() + 1 {
+            let (plan, step) = (&plans[phase], self.steps.unchecked(round));
+            let target = &mut Target { first: 0, next, sum: self.averager.admit(round) };
+            saddles.descend(
+                self.isa,
+                &plan.mix(width, rows, &[]),
+                step,
+                target,
+                round.is_multiple_of(2),
+            );
+            (rows, next) = (next, rows);
+            self.pushed += step * self.push;
+            messages += plan.messages;
+            phase = if phase + 1 == plans.len() { 0 } else { phase + 1 };
+        }
+        if rounds.count() % 2 == 1 {
+            std::mem::swap(&mut self.rows, &mut self.spare);
+        }
+        Some(messages)
+    }
+}
+
 impl<'a> Engine<'a> for Descent<'a> {
     fn shape(&self) -> Shape {
         self.layout.shape(self.field.work(self.layout))
@@ -99,10 +142,9 @@ impl<'a> Engine<'a> for Descent<'a> {
 
     fn advance(&mut self, round: &Round<'_>) {
         let Self { layout, isa, step, radii, .. } = *self;
-        let (field, deviation) = (&self.field, self.noise.deviation);
+        let (field, deviation, is_plain) = (&self.field, self.noise.deviation, self.is_plain());
         let mix = round.plan.mix(layout.width(), &self.rows, round.remote);
         let (weight, sum) = self.averager.admit(round.number).unwrap_or_default();
-        let is_plain = deviation == 0.0 && radii.is_none() && self.applied.is_empty();
         let (next, applied, streams) =
             (&mut *self.spare, &mut *self.applied, &mut self.noise.streams);
         let whole = Part { first: 0, next, sum, applied, streams };

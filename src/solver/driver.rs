@@ -129,12 +129,30 @@ impl<'a> Solver<'a> {
     /// schedule, or a source of transitions. The round is then not played, and nothing is lost.
     #[inline]
     pub fn step(&mut self) -> Result<()> {
-        self.messages += self.wiring.play(&mut *self.engine, self.rounds + 1, &self.workers)?;
-        self.rounds += 1;
-        if Watch::is_due(self.rounds) {
-            self.watch.look(&*self.engine, &self.wiring.block, self.rounds);
-        }
+        let messages = self.wiring.play(&mut *self.engine, self.rounds + 1, &self.workers)?;
+        self.count(self.rounds + 1, messages);
         Ok(())
+    }
+
+    /// Plays at least one round and none after `last`, with the same result as [`Self::step`].
+    pub(super) fn stride(&mut self, last: u64) -> Result<()> {
+        let last = last.min(Watch::next_look(self.rounds));
+        if let (1, Some(plans), Some(descent)) =
+            (self.workers.threads(), self.wiring.period(), self.engine.descent_mut())
+            && let Some(messages) = descent.sprint(plans, self.rounds + 1..=last)
+        {
+            self.count(last, messages);
+            return Ok(());
+        }
+        self.step()
+    }
+
+    fn count(&mut self, rounds: u64, messages: u64) {
+        let is_due = rounds == Watch::next_look(self.rounds);
+        (self.rounds, self.messages) = (rounds, self.messages + messages);
+        if is_due {
+            self.watch.look(&*self.engine, &self.wiring.block, rounds);
+        }
     }
 
     /// The rounds played so far.

@@ -80,7 +80,12 @@ impl<'a> Solver<'a> {
             let pause = due.iter().copied().fold(last, u64::min);
             let clock = Instant::now();
             while ending.is_none() && self.rounds() < pause {
-                self.step()?;
+                // A tolerance or a clock must be tested after every round.
+                if target.is_none() && stop.time.is_none() {
+                    self.stride(pause)?
+                } else {
+                    self.step()?
+                }
                 ending = self.ending(target.as_mut(), stop.time, began);
             }
             self.seconds += clock.elapsed().as_secs_f64();

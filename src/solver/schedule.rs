@@ -112,16 +112,20 @@ impl Steps<'_> {
         Self::of(Step::InverseSqrt(if norm > 0.0 { 1.0 / norm } else { 1.0 }))
     }
 
-    #[inline]
     pub fn at(&self, round: u64) -> Result<f64> {
-        let step = match self {
-            Self::Rule(rule, constant) => constant.unwrap_or_else(|| rule.step(round)),
-            Self::Own(schedule) => schedule.step(round),
-        };
+        let step = self.unchecked(round);
         if step > 0.0 && step.is_finite() {
             return Ok(step);
         }
         Err(Error::invalid(format_args!("the step of round {round}"), step, "positive and finite"))
+    }
+
+    #[inline]
+    pub fn unchecked(&self, round: u64) -> f64 {
+        match self {
+            Self::Rule(rule, constant) => constant.unwrap_or_else(|| rule.step(round)),
+            Self::Own(schedule) => schedule.step(round),
+        }
     }
 
     pub fn rule(&self) -> Option<Step> {

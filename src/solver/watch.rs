@@ -29,8 +29,9 @@ impl Watch {
     }
 
     /// Four looks for each doubling of the rounds: a blow-up lasts longer than the gaps.
-    pub fn is_due(round: u64) -> bool {
-        round.leading_zeros() + round.trailing_zeros() >= u64::BITS - 3
+    pub fn next_look(after: u64) -> u64 {
+        let gap = 1 << (after | 4).ilog2() >> 2;
+        (after | (gap - 1)) + 1
     }
 
     pub fn look(&mut self, engine: &dyn Engine<'_>, block: &Block, round: u64) {

@@ -117,6 +117,12 @@ impl<'a> Wiring<'a> {
         Ok(())
     }
 
+    /// The plans of a whole period, if they are kept and are all that a round needs of the network.
+    pub fn period(&self) -> Option<&[Plan]> {
+        (self.kept && self.loss == Loss::None && self.block.ranks().is_none())
+            .then_some(&self.plans)
+    }
+
     /// Plays round `number`, and returns how many messages the team sent. An error changes nothing.
     #[inline]
     pub fn play(

@@ -33,6 +33,31 @@ fn two_runs_of_500_rounds_equal_one_of_1000() {
 }
 
 #[test]
+fn a_run_equals_its_steps() {
+    let (problem, network) = (mountain_car(6, 0.2), two_phase());
+    for (epsilon, average) in
+        [(1.0, Average::Polynomial(2.0)), (1.0, Average::Tail(77)), (5.0, Average::Uniform)]
+    {
+        let solver = || {
+            Solver::builder(&problem, &network)
+                .step(Step::InverseSqrt(epsilon))
+                .average(average)
+                .build()
+                .unwrap()
+        };
+        let (mut run, mut stepped) = (solver(), solver());
+        for rounds in [1, 6, 333, 5000] {
+            run.run(Stop::after(rounds)).unwrap();
+            (0..rounds).for_each(|_| stepped.step().unwrap());
+            let state = |solver: &Solver<'_>| {
+                (solver.theta(), solver.last_omega(), solver.measure(), solver.has_diverged())
+            };
+            assert_eq!(state(&run), state(&stepped));
+        }
+    }
+}
+
+#[test]
 fn a_tolerance_stops_at_the_first_round_that_meets_it() {
     let (problem, network) = (mountain_car(6, 0.2), two_phase());
     let solver = || Solver::builder(&problem, &network).build().unwrap();
