@@ -3,6 +3,7 @@
 mod common;
 
 use common::*;
+use dpeval::bounds::Statement;
 use dpeval::bounds::{Audit, AuditReport, Form, Variable};
 use dpeval::nalgebra::{DMatrix, DVector};
 use dpeval::network::{Graph, Periodic, Sequence};
@@ -12,7 +13,7 @@ use dpeval::{Problem, Result, Solver, Step, Stop, sweep};
 /// An audit at each horizon.
 type Audits = Vec<(u64, AuditReport)>;
 /// A label, and the statement, variant and form of a row.
-type Row = (&'static str, &'static str, &'static str, Form);
+type Row = (&'static str, Statement, &'static str, Form);
 
 fn main() -> Result<()> {
     let (problem, network) = (Car::new()?.paper_problem()?, Periodic::alternating(AGENTS)?);
@@ -30,25 +31,30 @@ fn main() -> Result<()> {
     let crossed = audits(&opposed, &Graph::ring(2)?, Some(0.01), |_| Step::InverseSqrt(1.0))?;
 
     let consensus = [
-        ("corrected, observed gradients", "theorem-1", "observed", Form::Corrected),
-        ("corrected, largest gradient", "theorem-1", "scheduled", Form::Corrected),
-        ("printed", "theorem-1", "scheduled", Form::Printed),
+        ("corrected, observed gradients", Statement::Theorem1, "observed", Form::Corrected),
+        ("corrected, largest gradient", Statement::Theorem1, "scheduled", Form::Corrected),
+        ("printed", Statement::Theorem1, "scheduled", Form::Printed),
     ];
     let saddle = |name| {
         [
-            ("Lemma 5′", "lemma-5", "error", Form::Corrected),
+            ("Lemma 5′", Statement::Lemma5, "error", Form::Corrected),
             ("corrected", name, "error", Form::Corrected),
             ("printed", name, "error", Form::Printed),
         ]
     };
     let lemma = [
-        ("Lemma 5′", "lemma-5", "error", Form::Corrected),
-        ("printed Lemma 5", "lemma-5", "error", Form::Printed),
+        ("Lemma 5′", Statement::Lemma5, "error", Form::Corrected),
+        ("printed Lemma 5", Statement::Lemma5, "error", Form::Printed),
     ];
     let figure = Figure::new(2)
         .panel(chart("Theorem 1, step 1.5/√t", "consensus error of θ", &falling, &consensus))
-        .panel(chart("Theorem 2, step 1.5/T⁰·⁵¹", "|J − J*|", &constant, &saddle("theorem-2")))
-        .panel(chart("Theorem 3, step 1.5/√t", "|J − J*|", &falling, &saddle("theorem-3")))
+        .panel(chart(
+            "Theorem 2, step 1.5/T⁰·⁵¹",
+            "|J − J*|",
+            &constant,
+            &saddle(Statement::Theorem2),
+        ))
+        .panel(chart("Theorem 3, step 1.5/√t", "|J − J*|", &falling, &saddle(Statement::Theorem3)))
         .panel(chart("The printed Lemma 5 is crossed", "|J − J*|", &crossed, &lemma));
     save("bounds", &figure)
 }
@@ -67,7 +73,7 @@ fn audits(
             sigma.into_iter().fold(builder, |builder, sigma| builder.sigma(sigma)).build()?;
         let mut audit = Audit::new(&mut solver)?;
         solver.run_with(Stop::after(horizon), &mut [&mut audit])?;
-        let report = audit.report(&solver);
+        let report = audit.report(&solver)?;
         assert_eq!(report.violations().next(), None);
         Ok((horizon, report))
     };

@@ -9,9 +9,6 @@ use dpeval::plot::Figure;
 use dpeval::solver::Loss;
 use dpeval::{Error, Experience, Method, Problem, Result, Solver, Stop};
 
-const METHODS: [Method; 5] =
-    [Method::PrimalDual, Method::Tracking, Method::Statistics, Method::Admm, Method::Td];
-
 fn main() -> Result<()> {
     // Shared states and no ridge make the one problem that all five methods take.
     let walk = Classic::random_walk();
@@ -32,7 +29,7 @@ fn main() -> Result<()> {
         println!("{name}:");
         let chart = |x| log_log(name, x, "relative error").y_range(1e-9, 10.0);
         let (mut by_rounds, mut by_numbers) = (chart("round"), chart("numbers sent"));
-        for (color, method) in METHODS.into_iter().enumerate() {
+        for (color, method) in Method::ALL.iter().copied().enumerate() {
             let builder =
                 Solver::builder(&problem, network).method(method).loss(Loss::Probability(loss));
             let run = match Run::new(builder, Stop::after(100_000).or_within(1e-8)) {

@@ -19,8 +19,9 @@ impl Environment for Room {
         2
     }
 
-    fn reset(&mut self, rng: &mut Rng) {
+    fn reset(&mut self, rng: &mut Rng) -> Result<()> {
         self.0 = [rng.normal()];
+        Ok(())
     }
 
     fn observation(&self) -> &[f64] {

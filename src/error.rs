@@ -119,6 +119,9 @@ pub enum Error {
         /// What is wrong there.
         cause: String,
     },
+    /// An error from your own implementation of one of this crate's traits.
+    #[error(transparent)]
+    Other(Box<dyn std::error::Error + Send + Sync>),
     /// Another rank of an MPI job failed.
     #[error("on rank {rank}: {message}")]
     #[non_exhaustive]
@@ -153,6 +156,11 @@ impl Error {
             value: value.to_string(),
             needed: needed.to_string(),
         }
+    }
+
+    /// An [`Error::Other`], which carries an error of your own through a run.
+    pub fn other(error: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
+        Self::Other(error.into())
     }
 
     /// An [`Error::Unsupported`], for your own implementations of this crate's traits.

@@ -63,7 +63,7 @@ mod vector;
 
 pub use error::{Error, Result};
 pub use experience::Experience;
-/// The version of `nalgebra` whose matrices this crate takes and gives.
+/// The version of `nalgebra` whose matrices this crate takes and gives. Use it through this path.
 pub use nalgebra;
 pub use problem::Problem;
 pub use random::Rng;

@@ -9,7 +9,7 @@ use crate::solver::Step;
 /// Lemma 1: |Φ(t, s)_ji − 1/N| ≤ ν·r^`lag`, where `lag` is t − s.
 ///
 /// It holds under Assumption 1′ for a valid `pair`: one from
-/// [`Contraction::geometric`](super::Contraction::geometric) or [`Geometric::nedic_ozdaglar`].
+/// [`MixingFactor::geometric`](super::MixingFactor::geometric) or [`Geometric::nedic_ozdaglar`].
 pub fn lemma_1(pair: Geometric, lag: u64) -> f64 {
     pair.nu() * pair.power(lag)
 }

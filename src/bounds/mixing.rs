@@ -16,12 +16,12 @@ use crate::network::{Diagnosis, Sequence};
 /// A factor q ≥ m(B) by which any B rounds shrink disagreement. It holds 1 − q, and so stays
 /// accurate where q rounds to 1.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Contraction {
+pub struct MixingFactor {
     window: u64,
     gap: f64,
 }
 
-impl Contraction {
+impl MixingFactor {
     /// q² = 1 − p/(2N²), by Nedić, Olshevsky, Ozdaglar and Tsitsiklis, under Assumption 1′.
     ///
     /// # Errors
@@ -72,7 +72,7 @@ impl Contraction {
     }
 
     /// Γ = B/(1 − q).
-    pub fn gamma(&self) -> f64 {
+    pub fn mixing_constant(&self) -> f64 {
         self.window as f64 / self.gap
     }
 
@@ -147,7 +147,7 @@ impl Geometric {
 /// works well. It costs period × n × N³.
 ///
 /// # Errors
-/// As [`Contraction::block`], and if `length` is below B or past [`limits::PERIOD`].
+/// As [`MixingFactor::block`], and if `length` is below B or past [`limits::PERIOD`].
 pub fn mixing_profile(network: &dyn Sequence, sigma: f64, length: u64) -> Result<f64> {
     let (diagnosis, window) = examine(network, sigma)?;
     let needed = format_args!("from the window, {window}, to {}", limits::PERIOD);
@@ -157,7 +157,7 @@ pub fn mixing_profile(network: &dyn Sequence, sigma: f64, length: u64) -> Result
 }
 
 /// The tightest Γ that about a second's work can find: by [`mixing_profile`] for a small periodic
-/// network, by [`Contraction::block`] for a middling one, and otherwise by [`Contraction::sharp`].
+/// network, by [`MixingFactor::block`] for a middling one, and otherwise by [`MixingFactor::sharp`].
 /// For a sequence without a period it holds only over the rounds that [`Diagnosis::of`] examines; an
 /// [`Audit`](super::Audit) examines every round played.
 ///
@@ -177,7 +177,7 @@ pub fn mixing_constant(network: &dyn Sequence, sigma: f64) -> Result<f64> {
         return Ok(1.0);
     }
     let sharp =
-        Contraction::sharp(diagnosis.agents(), window, diagnosis.smallest_entry(sigma)?.min(0.5))?;
+        MixingFactor::sharp(diagnosis.agents(), window, diagnosis.smallest_entry(sigma)?.min(0.5))?;
     let (n, period) = (diagnosis.agents() as f64, diagnosis.rounds() as f64);
     let a_norm = period * (4.0 * n.powi(3) + 200.0 * n * n + 1000.0);
     let a_round = 4.0 * n * (n * period + diagnosis.edges() as f64) + 300.0 * period;
@@ -186,11 +186,11 @@ pub fn mixing_constant(network: &dyn Sequence, sigma: f64) -> Result<f64> {
     let exact = if length >= window {
         mixing_profile(network, sigma, length - length % window).ok()
     } else if a_norm + a_round * window as f64 <= BUDGET {
-        Contraction::block(network, sigma).ok().map(|block| block.gamma())
+        MixingFactor::block(network, sigma).ok().map(|block| block.mixing_constant())
     } else {
         None
     };
-    Ok(exact.unwrap_or(f64::INFINITY).min(sharp.gamma()))
+    Ok(exact.unwrap_or(f64::INFINITY).min(sharp.mixing_constant()))
 }
 
 fn check_network(agents: usize, window: u64, p: f64) -> Result<()> {

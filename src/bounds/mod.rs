@@ -9,7 +9,7 @@
 //! | check a run against every statement | [`Audit`] |
 //! | bound the distance of any point from the answer | [`Certificate`] |
 //! | know before a run how many rounds are enough | [`ByContraction`], [`ByProjection`] |
-//! | get a network's constant Γ, or a valid (ν, r) | [`mixing_constant`], [`Contraction`], [`Geometric`] |
+//! | get a network's constant Γ, or a valid (ν, r) | [`mixing_constant`], [`MixingFactor`], [`Geometric`] |
 //! | evaluate one statement | [`lemma_1`] to [`theorem_3`] |
 //!
 //! # Notation
@@ -36,12 +36,12 @@ mod regret;
 mod saddle;
 mod spectrum;
 
-pub use audit::{Audit, AuditReport, Check, Form, Variable};
+pub use audit::{Audit, AuditReport, Check, Form, Statement, Variable};
 pub use certificate::Certificate;
 pub use consensus::{lemma_1, lemma_2, lemma_2_scheduled, theorem_1};
 pub use constants::{Constants, Interval};
 pub use contraction::{ByContraction, Guarantee};
-pub use mixing::{Contraction, Geometric, mixing_constant, mixing_profile};
+pub use mixing::{Geometric, MixingFactor, mixing_constant, mixing_profile};
 pub use projection::ByProjection;
 pub use regret::{Regret, RoundTerms, RunTerms, equation_21, lemma_3, lemma_4, lemma_5, regret};
 pub use saddle::{regret_at_average, regret_at_saddle, theorem_2, theorem_3};

@@ -42,8 +42,9 @@ impl Environment for GridRobot {
         4
     }
 
-    fn reset(&mut self, rng: &mut Rng) {
+    fn reset(&mut self, rng: &mut Rng) -> Result<()> {
         self.cell = self.corner.map(|corner| corner + rng.below(BLOCK) as f64);
+        Ok(())
     }
 
     fn observation(&self) -> &[f64] {

@@ -143,8 +143,9 @@ impl Environment for FiniteMdp {
         self.actions
     }
 
-    fn reset(&mut self, rng: &mut Rng) {
+    fn reset(&mut self, rng: &mut Rng) -> Result<()> {
         self.state = [draw(self.start.iter().copied(), rng) as f64];
+        Ok(())
     }
 
     fn observation(&self) -> &[f64] {

@@ -36,7 +36,10 @@ pub trait Environment: Send {
     fn actions(&self) -> usize;
 
     /// Starts an episode.
-    fn reset(&mut self, rng: &mut Rng);
+    ///
+    /// # Errors
+    /// If none can be started.
+    fn reset(&mut self, rng: &mut Rng) -> Result<()>;
 
     /// The present state. Its length must not change.
     fn observation(&self) -> &[f64];
@@ -51,3 +54,27 @@ pub trait Environment: Send {
 fn check_action(action: usize, actions: usize) -> Result<()> {
     require(action < actions, "the action", action, format_args!("below {actions}"))
 }
+
+/// Lets a pointer stand in for what it points to.
+macro_rules! forward {
+    ($($pointer:ty),*) => {$(
+        impl<T: Environment + ?Sized> Environment for $pointer {
+            fn actions(&self) -> usize {
+                (**self).actions()
+            }
+
+            fn reset(&mut self, rng: &mut Rng) -> Result<()> {
+                (**self).reset(rng)
+            }
+
+            fn observation(&self) -> &[f64] {
+                (**self).observation()
+            }
+
+            fn step(&mut self, action: usize, rng: &mut Rng) -> Result<(f64, Ending)> {
+                (**self).step(action, rng)
+            }
+        }
+    )*};
+}
+forward!(&mut T, Box<T>);

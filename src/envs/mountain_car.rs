@@ -55,8 +55,9 @@ impl Environment for MountainCar {
         3
     }
 
-    fn reset(&mut self, rng: &mut Rng) {
+    fn reset(&mut self, rng: &mut Rng) -> Result<()> {
         *self = Self { state: [-0.6 + 0.2 * rng.uniform(), 0.0], steps: 0 };
+        Ok(())
     }
 
     fn observation(&self) -> &[f64] {

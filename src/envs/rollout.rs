@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::Environment;
 use super::policy::{Policy, ask, draw};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, require};
 use crate::experience::{Ending, Source, Transition, Transitions};
 use crate::limits;
 use crate::random::Rng;
@@ -90,7 +90,8 @@ impl<'a> Rollout<'a> {
 impl Source for Rollout<'_> {
     fn next_transition(&mut self, rng: &mut Rng) -> Result<Transition<'_>> {
         if self.steps == 0 {
-            self.environment.reset(rng);
+            require(self.time_limit > 0, "the time limit", self.time_limit, "at least 1")?;
+            self.environment.reset(rng)?;
         }
         self.before.clear();
         self.before.extend_from_slice(self.environment.observation());

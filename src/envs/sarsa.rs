@@ -77,7 +77,7 @@ impl Sarsa {
             let action = match chosen {
                 Some(action) => action,
                 None => {
-                    environment.reset(&mut rng);
+                    environment.reset(&mut rng)?;
                     choose(&policy, environment.observation(), &mut phi, &mut rng)?
                 }
             };

@@ -13,3 +13,15 @@ pub trait Source: Send {
     /// If there is none to be had.
     fn next_transition(&mut self, rng: &mut Rng) -> Result<Transition<'_>>;
 }
+
+/// Lets a pointer stand in for what it points to.
+macro_rules! forward {
+    ($($pointer:ty),*) => {$(
+        impl<T: Source + ?Sized> Source for $pointer {
+            fn next_transition(&mut self, rng: &mut Rng) -> Result<Transition<'_>> {
+                (**self).next_transition(rng)
+            }
+        }
+    )*};
+}
+forward!(&mut T, Box<T>);

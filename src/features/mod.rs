@@ -75,20 +75,26 @@ pub trait FeatureMap: Send + Sync {
     }
 }
 
-impl<F: FeatureMap + ?Sized> FeatureMap for Box<F> {
-    fn dimension(&self) -> usize {
-        (**self).dimension()
-    }
+/// Lets a pointer stand in for what it points to.
+macro_rules! forward {
+    ($($pointer:ty),*) => {$(
+        impl<T: FeatureMap + ?Sized> FeatureMap for $pointer {
+            fn dimension(&self) -> usize {
+                (**self).dimension()
+            }
 
-    fn encode(&self, observation: &[f64], phi: &mut [f64]) {
-        (**self).encode(observation, phi);
-    }
+            fn encode(&self, observation: &[f64], phi: &mut [f64]) {
+                (**self).encode(observation, phi)
+            }
 
-    fn encode_sparse(&self, observation: &[f64], active: &mut Vec<(usize, f64)>) -> bool {
-        (**self).encode_sparse(observation, active)
-    }
+            fn encode_sparse(&self, observation: &[f64], active: &mut Vec<(usize, f64)>) -> bool {
+                (**self).encode_sparse(observation, active)
+            }
 
-    fn check(&self, observation: &[f64]) -> Result<()> {
-        (**self).check(observation)
-    }
+            fn check(&self, observation: &[f64]) -> Result<()> {
+                (**self).check(observation)
+            }
+        }
+    )*};
 }
+forward!(&T, Box<T>);

@@ -170,3 +170,31 @@ impl Sequence for Periodic {
         self.names.get(node).cloned().unwrap_or_else(|| node.to_string())
     }
 }
+
+/// Lets a pointer stand in for what it points to.
+macro_rules! forward {
+    ($($pointer:ty),*) => {$(
+        impl<T: Sequence + ?Sized> Sequence for $pointer {
+            fn agents(&self) -> usize {
+                (**self).agents()
+            }
+
+            fn write_edges(&self, round: u64, edges: &mut Vec<Edge>) {
+                (**self).write_edges(round, edges)
+            }
+
+            fn period(&self) -> Option<u64> {
+                (**self).period()
+            }
+
+            fn window_hint(&self) -> Option<u64> {
+                (**self).window_hint()
+            }
+
+            fn node_name(&self, node: usize) -> String {
+                (**self).node_name(node)
+            }
+        }
+    )*};
+}
+forward!(&T, Box<T>);

@@ -70,3 +70,12 @@ impl Estimates {
         mean
     }
 }
+
+impl<'a> IntoIterator for &'a Estimates {
+    type Item = &'a [f64];
+    type IntoIter = std::slice::ChunksExact<'a, f64>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.values.chunks_exact(self.dimension)
+    }
+}

@@ -2,14 +2,24 @@
 
 use nalgebra::DMatrix;
 
+use super::least_squares::Minimiser;
 use super::{Estimates, Problem, Whitening, minimise};
 use crate::block::larger;
 use crate::error::{Error, Result, same_size};
 use crate::vector::{distance, norm};
 
+const NEARLY_DEPENDENT: &str = "the features are nearly dependent on this data, so the exact solution \
+    has lost digits or directions, and errors against it may mislead; centre the columns, or use fewer \
+    or narrower features";
+const NO_FIXED_POINT: &str = "no θ satisfies the projected Bellman equation, as when γ = 1 and episodes \
+    never terminate; the solution only comes nearest, and is not a value function";
+const UNDETERMINED: &str = "the data leave some values free, as when a state is seen only after a \
+    truncated step; the solution takes the least θ, and other methods may rightly find other values";
+
 /// The answer that pooling all data on one machine gives.
 ///
-/// Where the minimiser is not unique, as with ρ = 0 and tile codes, this is the one of least norm.
+/// Where the minimiser is not unique, as with ρ = 0 and tile codes, this is the one of least norm;
+/// where columns differ so much in scale that rounding would decide that, of least norm in their own units.
 /// An iterative method may then reach another, so judge it by [`value_error`](Self::value_error).
 #[derive(Debug, Clone, PartialEq)]
 pub struct Exact {
@@ -17,6 +27,7 @@ pub struct Exact {
     omega: Vec<f64>,
     saddle_value: f64,
     unique: bool,
+    caveat: Option<&'static str>,
     unseen: Vec<usize>,
     whitening: Whitening,
     /// What each error is divided by: the size of θ*, or 1 if that is 0.
@@ -29,7 +40,7 @@ impl Exact {
         let (a, b, c) = problem.mean_statistics();
         let b = DMatrix::from_column_slice(b.len(), 1, b);
         let whitening = Whitening::new(c);
-        let (theta, unique) = minimise(a, &b, c, &whitening, rho);
+        let Minimiser { theta, determined } = minimise(a, &b, c, &whitening, rho);
         let residual = a * &theta - &b;
         let omega = whitening.solve(&residual);
         // Directions dropped as rounding hold about the root of the rank's floor, 1e-6.
@@ -39,6 +50,17 @@ impl Exact {
             return Err(Error::unsupported("a saddle point at the minimiser of the MSPBE", reason));
         }
         let mean_value = 0.5 * (omega.dot(&residual) + rho * theta.norm_squared());
+        let is_free =
+            |basis: &DMatrix<f64>| (c - basis * (basis.transpose() * c)).norm() > 1e-6 * c.norm();
+        let caveat = if whitening.is_doubtful() {
+            Some(NEARLY_DEPENDENT)
+        } else if rho == 0.0
+            && whitening.apply(&residual).norm() > 1e-6 * whitening.apply(&b).norm()
+        {
+            Some(NO_FIXED_POINT)
+        } else {
+            determined.as_ref().is_some_and(is_free).then_some(UNDETERMINED)
+        };
         let scale = |size: f64| if size > 0.0 { size } else { 1.0 };
         Ok(Self {
             theta_scale: scale(theta.norm()),
@@ -46,7 +68,8 @@ impl Exact {
             theta: theta.as_slice().to_vec(),
             omega: omega.as_slice().to_vec(),
             saddle_value: problem.block().team() as f64 * mean_value,
-            unique,
+            unique: determined.is_none(),
+            caveat,
             unseen: (0..b.len()).filter(|&k| c[(k, k)] == 0.0).collect(),
             whitening,
         })
@@ -76,6 +99,13 @@ impl Exact {
     /// Whether θ* is the only minimiser. It always is when ρ > 0.
     pub fn is_unique(&self) -> bool {
         self.unique
+    }
+
+    /// Why this solution should not be trusted as a value function, if there is a reason: nearly
+    /// dependent features, no fixed point, or values that the data leave free. A run's
+    /// [`warning`](crate::solver::Outcome::warning) repeats it.
+    pub fn caveat(&self) -> Option<&str> {
+        self.caveat
     }
 
     /// The features that are zero in every state from which a step was taken.

@@ -2,44 +2,67 @@
 
 use nalgebra::DMatrix;
 
-use super::Whitening;
+use super::whitening::{Whitening, graded_qr};
 use crate::vector::{add_scaled, dot, norm};
 
-/// For each column of `b`, the least-norm θ that minimises ‖W(Aθ − b)‖² + ρ‖θ‖², where W whitens
-/// `c`. Also returns whether it is the only minimiser.
+pub(crate) struct Minimiser {
+    /// A column for each column of b.
+    pub theta: DMatrix<f64>,
+    /// If there are other minimisers: an orthonormal basis of the directions that the data determine.
+    pub determined: Option<DMatrix<f64>>,
+}
+
+/// For each column of `b`, the least-norm θ that minimises ‖W(Aθ − b)‖² + ρ‖θ‖², where W whitens `c`.
 pub(crate) fn minimise(
     a: &DMatrix<f64>,
     b: &DMatrix<f64>,
     c: &DMatrix<f64>,
     whitening: &Whitening,
     rho: f64,
-) -> (DMatrix<f64>, bool) {
-    let (d, rank) = (a.ncols(), whitening.rank());
-    let (mut m, mut y) = (whitening.apply(a), whitening.apply(b));
-    let mut floor = 4e-15 * (d as f64).sqrt() * whitening.magnification();
-    if rho > 0.0 {
-        m = m.resize_vertically(rank + d, 0.0);
-        y = y.resize_vertically(rank + d, 0.0);
-        m.rows_mut(rank, d).fill_diagonal(rho.sqrt());
-        floor = 0.0;
-    }
+) -> Minimiser {
+    let (d, mut m, mut y) = (a.ncols(), whitening.apply(a), whitening.apply(b));
+    let floor = (4e-15 * (d as f64).sqrt() * whitening.magnification()).max(1e-12);
     // Each column is measured in its feature's own units when the rank is judged.
     let unit = |k: usize| m.column(k).norm().max(c[(k, k)].max(0.0).sqrt()).max(f64::MIN_POSITIVE);
     let units: Vec<f64> = (0..d).map(unit).collect();
-    let order = triangulate(&mut m, &mut y, &units, floor);
+    let mut order = triangulate(&mut m, &mut y, &units, floor);
+    if rho > 0.0 {
+        // What was judged to be rounding is gone first, or a tiny ridge would let it back in.
+        let kept = order.len();
+        m = m.rows(0, kept).into_owned().resize_vertically(kept + d, 0.0);
+        y = y.rows(0, kept).into_owned().resize_vertically(kept + d, 0.0);
+        m.rows_mut(kept, d).fill_diagonal(rho.sqrt());
+        order = triangulate(&mut m, &mut y, &vec![1.0; d], 0.0);
+    }
 
     let (kept, mut y) = (order.len(), y.rows(0, order.len()).into_owned());
-    let mut theta = DMatrix::zeros(d, b.ncols());
     if kept == d {
+        let mut theta = DMatrix::zeros(d, b.ncols());
         m.rows(0, d).select_columns(&order).solve_upper_triangular_unchecked_mut(&mut y);
         order.iter().enumerate().for_each(|(k, &feature)| theta.set_row(feature, &y.row(k)));
-    } else if kept > 0 {
-        // The least-norm solution lies in the span of the equations that are left.
-        let (q, r) = m.rows(0, kept).transpose().qr().unpack();
-        r.tr_solve_upper_triangular_unchecked_mut(&mut y);
-        theta = q * y;
+        return Minimiser { theta, determined: None };
     }
-    (theta, kept == d)
+    let equations = m.rows(0, kept).transpose();
+    let (mut theta, determined) = least_norm(&equations, &y);
+    // Between columns of very different scales, the least norm can come from the rounding of a large
+    // one, with terms that cancel. The norm in the features' own units then gives the right values.
+    let in_units = |x: &DMatrix<f64>, power| {
+        DMatrix::from_fn(d, x.ncols(), |k, j| x[(k, j)] * units[k].powi(power))
+    };
+    let size = in_units(&theta, 1).norm();
+    if size > 1e6 * y.norm() {
+        let steady = least_norm(&in_units(&equations, -1), &y).0;
+        if size > 1e6 * steady.norm() {
+            theta = in_units(&steady, -1);
+        }
+    }
+    Minimiser { theta, determined: Some(determined) }
+}
+
+/// The least x with equationsᵀ·x = y, and a basis of the equations' span, in which it lies.
+fn least_norm(equations: &DMatrix<f64>, y: &DMatrix<f64>) -> (DMatrix<f64>, DMatrix<f64>) {
+    let (q, r) = graded_qr(equations);
+    (&q * r.tr_solve_upper_triangular_unchecked(y), q)
 }
 
 /// Householder QR with column pivoting, applied to `y` too. It stops when no column has more than

@@ -11,8 +11,8 @@ const BATCH: usize = 128;
 
 /// The running sums Σ w·e(φ − γφ′)ᵀ and Σ w·φφᵀ.
 pub(super) struct Moments {
-    a: DMatrix<f64>,
-    c: DMatrix<f64>,
+    a: Sum,
+    c: Sum,
     gamma: f64,
     /// The waiting w·e, φ − γφ′, w·φ and φ, each with d numbers a row.
     waiting: [Vec<f64>; 4],
@@ -20,12 +20,7 @@ pub(super) struct Moments {
 
 impl Moments {
     pub fn new(d: usize, gamma: f64) -> Self {
-        Self {
-            a: DMatrix::zeros(d, d),
-            c: DMatrix::zeros(d, d),
-            gamma,
-            waiting: Default::default(),
-        }
+        Self { a: Sum::new(d), c: Sum::new(d), gamma, waiting: Default::default() }
     }
 
     /// Adds one agent's log with its weights times `scale`, and shows `each` every row.
@@ -52,12 +47,12 @@ impl Moments {
     }
 
     fn add(&mut self, Sample { phi, next, trace, weight, .. }: &Sample) {
-        let d = self.a.nrows();
+        let d = self.a.d;
         if 4 * phi.len() < d {
             for (columns, factor) in [(phi, *weight), (next, -self.gamma * weight)] {
-                add_outer(&mut self.a, factor, trace, columns);
+                self.a.add_outer(factor, trace, columns);
             }
-            return add_outer(&mut self.c, *weight, phi, phi);
+            return self.c.add_outer(*weight, phi, phi);
         }
         let start = self.waiting[0].len();
         self.waiting.iter_mut().for_each(|rows| rows.resize(start + d, 0.0));
@@ -78,25 +73,63 @@ impl Moments {
     }
 
     fn flush(&mut self) {
-        let (d, [trace, difference, weighted, phi]) = (self.a.nrows(), &self.waiting);
+        let (d, [trace, difference, weighted, phi]) = (self.a.d, &self.waiting);
         let rows = trace.len() / d;
         for (sum, left, right) in [(&mut self.a, trace, difference), (&mut self.c, weighted, phi)] {
             let right = DMatrixView::from_slice(right, d, rows).transpose();
-            sum.gemm(1.0, &DMatrixView::from_slice(left, d, rows), &right, 1.0);
+            let batch = DMatrixView::from_slice(left, d, rows) * right;
+            sum.entries
+                .iter_mut()
+                .zip(batch.as_slice())
+                .for_each(|(entry, &term)| add(entry, term));
         }
         self.waiting.iter_mut().for_each(Vec::clear);
     }
 
     /// (A, C).
     pub fn finish(mut self) -> (DMatrix<f64>, DMatrix<f64>) {
-        self.flush();
-        self.c.fill_upper_triangle_with_lower_triangle();
-        (self.a, self.c)
+        if !self.waiting[0].is_empty() {
+            self.flush();
+        }
+        let (a, mut c) = (self.a.total(), self.c.total());
+        c.fill_upper_triangle_with_lower_triangle();
+        (a, c)
     }
 }
 
-fn add_outer(sum: &mut DMatrix<f64>, factor: f64, rows: &[(usize, f64)], columns: &[(usize, f64)]) {
-    for &(column, right) in columns {
-        rows.iter().for_each(|&(row, left)| sum[(row, column)] += factor * left * right);
+/// A matrix whose entries keep what rounding takes from them. Over a long log that would otherwise
+/// grow until dependent features looked independent.
+struct Sum {
+    d: usize,
+    /// Column by column: the sum, and its error.
+    entries: Vec<[f64; 2]>,
+}
+
+impl Sum {
+    fn new(d: usize) -> Self {
+        Self { d, entries: vec![[0.0; 2]; d * d] }
     }
+
+    fn add_outer(&mut self, factor: f64, rows: &[(usize, f64)], columns: &[(usize, f64)]) {
+        for &(column, right) in columns {
+            let column = &mut self.entries[column * self.d..][..self.d];
+            rows.iter().for_each(|&(row, left)| add(&mut column[row], factor * left * right));
+        }
+    }
+
+    fn total(self) -> DMatrix<f64> {
+        DMatrix::from_iterator(
+            self.d,
+            self.d,
+            self.entries.into_iter().map(|[sum, error]| sum + error),
+        )
+    }
+}
+
+/// Knuth's two-sum.
+fn add([sum, error]: &mut [f64; 2], term: f64) {
+    let rounded = *sum + term;
+    let taken = rounded - *sum;
+    *error += (*sum - (rounded - taken)) + (term - taken);
+    *sum = rounded;
 }

@@ -12,6 +12,8 @@ pub(crate) struct Whitening {
     pivots: Vec<usize>,
     /// The smallest share of a kept feature's variance that the others do not explain.
     least_pivot: f64,
+    /// The largest such share of a feature that was dropped, over the floor below which it is.
+    dropped: f64,
 }
 
 impl Whitening {
@@ -46,11 +48,16 @@ impl Whitening {
             least_pivot = share;
         }
         let factor = DMatrix::from_fn(d, pivots.len(), |row, k| factor[(row, k)] * size[row]);
-        Self { factor, pivots, least_pivot }
+        Self { factor, pivots, least_pivot, dropped: left.max() / floor }
     }
 
     pub fn rank(&self) -> usize {
         self.pivots.len()
+    }
+
+    /// Whether features were kept or dropped by a narrow margin. Dependent ones leave only rounding.
+    pub fn is_doubtful(&self) -> bool {
+        self.least_pivot < 1e-9 || self.dropped > 0.02
     }
 
     /// How much [`apply`](Self::apply) can magnify rounding.
@@ -76,7 +83,7 @@ impl Whitening {
         if self.rank() == 0 || self.rank() == v.nrows() {
             return solution;
         }
-        let range = self.factor.clone().qr().q();
+        let range = graded_qr(&self.factor).0;
         &range * range.tr_mul(&solution)
     }
 
@@ -85,4 +92,19 @@ impl Whitening {
         let columns = self.factor.as_slice().chunks_exact(self.factor.nrows());
         columns.map(|column| crate::vector::dot(column, v).powi(2)).sum::<f64>().sqrt()
     }
+}
+
+/// The thin QR of a matrix with a row a feature. Householder's method is accurate for rows of very
+/// different sizes only if the large ones come first.
+pub(super) fn graded_qr(matrix: &DMatrix<f64>) -> (DMatrix<f64>, DMatrix<f64>) {
+    if matrix.is_empty() {
+        return (matrix.clone(), DMatrix::zeros(0, 0));
+    }
+    let sizes: Vec<f64> = matrix.row_iter().map(|row| row.amax()).collect();
+    let mut order: Vec<usize> = (0..sizes.len()).collect();
+    order.sort_by(|&a, &b| sizes[b].total_cmp(&sizes[a]));
+    let (sorted, r) = matrix.select_rows(&order).qr().unpack();
+    let mut q = sorted.clone();
+    order.iter().enumerate().for_each(|(k, &row)| q.set_row(row, &sorted.row(k)));
+    (q, r)
 }

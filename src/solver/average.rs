@@ -22,15 +22,16 @@ pub enum Average {
 }
 
 impl Average {
-    /// Reads `uniform`, `tail`, `poly:K` or `last`. The tail is the second half of `rounds`.
+    /// Reads `uniform`, `tail[:from=ROUND]`, `poly:K` or `last`. Unless it is given, the tail is the
+    /// second half of `rounds`.
     ///
     /// # Errors
     /// If the text has another form, or K is outside its range.
     pub fn parse(text: &str, rounds: u64) -> Result<Self> {
-        let mut spec = Spec::new("the average", "uniform, tail, poly:K or last", text);
+        let mut spec = Spec::new("the average", "uniform, tail[:from=ROUND], poly:K or last", text);
         let average = match spec.name().as_str() {
             "uniform" => Self::Uniform,
-            "tail" => Self::Tail(rounds / 2 + 1),
+            "tail" => Self::Tail(spec.option("from")?.unwrap_or(rounds / 2 + 1)),
             "poly" => Self::Polynomial(spec.head()?),
             "last" => Self::Last,
             _ => return Err(spec.refusal()),
@@ -55,7 +56,7 @@ impl fmt::Display for Average {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Uniform => f.write_str("uniform"),
-            Self::Tail(_) => f.write_str("tail"),
+            Self::Tail(first) => write!(f, "tail:from={first}"),
             Self::Polynomial(k) => write!(f, "poly:{k}"),
             Self::Last => f.write_str("last"),
         }

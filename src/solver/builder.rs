@@ -14,7 +14,7 @@ use crate::network::Sequence;
 use crate::problem::{Estimates, Problem};
 
 /// The settings of a [`Solver`] or of an [`Agent`]. `build` checks them, and refuses any that the
-/// method would have to ignore.
+/// method would have to ignore. The exception is σ, since whether it is used depends on the network.
 #[must_use]
 pub struct Builder<'a, T> {
     pub(super) task: Task<'a>,

@@ -29,8 +29,9 @@ pub enum Method {
 }
 
 impl Method {
-    const ALL: [Self; 5] =
-        [Self::PrimalDual, Self::Tracking, Self::Statistics, Self::Admm, Self::Td];
+    /// Every method. Later releases may add to it.
+    pub const ALL: &'static [Self] =
+        &[Self::PrimalDual, Self::Tracking, Self::Statistics, Self::Admm, Self::Td];
 
     /// The name that [`FromStr`] and the command take.
     pub fn name(self) -> &'static str {
@@ -54,10 +55,12 @@ impl FromStr for Method {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let found =
-            Self::ALL.into_iter().find(|method| method.name().eq_ignore_ascii_case(text.trim()));
+        let found = Self::ALL
+            .iter()
+            .copied()
+            .find(|method| method.name().eq_ignore_ascii_case(text.trim()));
         found.ok_or_else(|| {
-            let names = Self::ALL.map(Self::name).join(", ");
+            let names = Self::ALL.iter().map(|method| method.name()).collect::<Vec<_>>().join(", ");
             Error::invalid("the method", format_args!("`{text}`"), format_args!("one of {names}"))
         })
     }

@@ -45,10 +45,10 @@ impl Curve {
         Self { per_decade: points.max(1), ..self }
     }
 
-    /// Also keeps every agent's output θ at each point.
+    /// Also keeps every agent's output θ at each point. Points recorded before are dropped.
     #[must_use]
     pub fn with_estimates(self) -> Self {
-        Self { estimates: Some(Vec::new()), ..self }
+        Self { estimates: Some(Vec::new()), points: Vec::new(), ..self }
     }
 
     /// The points so far.
@@ -62,8 +62,11 @@ impl Curve {
     }
 
     /// (round, value) for each point that has the value, ready for a chart.
-    pub fn series(&self, value: impl Fn(&Measures) -> Option<f64>) -> Vec<(f64, f64)> {
-        self.points.iter().filter_map(|point| Some((point.round as f64, value(point)?))).collect()
+    pub fn series<V: Into<Option<f64>>>(&self, value: impl Fn(&Measures) -> V) -> Vec<(f64, f64)> {
+        self.points
+            .iter()
+            .filter_map(|point| Some((point.round as f64, value(point).into()?)))
+            .collect()
     }
 }
 

@@ -54,6 +54,9 @@ impl Outcome {
         let measures = solver.measure();
         // Also for a method without steps, whose local solve can overflow.
         let status = if measures.consensus_error.is_finite() { status } else { Status::Diverged };
+        let caveat =
+            solver.problem.and_then(|problem| problem.exact().ok()?.caveat()).map(str::to_owned);
+        let warnings = warning(solver, status, &measures, tolerance).into_iter().chain(caveat);
         Self {
             status,
             theta: solver.theta(),
@@ -61,7 +64,7 @@ impl Outcome {
             measures,
             messages_sent: solver.messages_sent(),
             seconds: solver.seconds,
-            warning: warning(solver, status, &measures, tolerance),
+            warning: warnings.reduce(|first, second| format!("{first}. Also, {second}")),
         }
     }
 
@@ -101,7 +104,8 @@ impl Outcome {
     }
 
     /// What to tell the user, and what helps, if the run diverged, missed its tolerance or ended
-    /// more than 5% from the answer.
+    /// more than 5% from the answer in θ or in value, or if that answer has a
+    /// [`caveat`](crate::problem::Exact::caveat).
     pub fn warning(&self) -> Option<&str> {
         self.warning.as_deref()
     }
@@ -132,7 +136,11 @@ fn warning(
                 _ if error > FAR => {
                     format!("the run ended far from the answer: its {kind} is {error:.3}")
                 }
-                _ => return None,
+                _ => {
+                    // Where features differ in scale, θ can be close while the values are not.
+                    let value = measures.value_error.filter(|&value| value > FAR)?;
+                    format!("the run ended far from the answer: its value error is {value:.3}")
+                }
             }
         }
         (None, Some(residual)) if residual > FAR => {

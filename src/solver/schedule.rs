@@ -39,7 +39,7 @@ pub enum Step {
 
 impl Step {
     /// Reads `sqrt:EPS`, `const:EPS,delta=D` or `fixed:ETA`, and gives `None` for `auto`. A
-    /// constant step gets this `horizon`, and Δ = ½ unless it is given.
+    /// constant step has Δ = ½ unless `delta=D` is given, and this `horizon` unless `horizon=T` is.
     ///
     /// # Errors
     /// If the text has another form, or a number is outside its range.
@@ -53,7 +53,7 @@ impl Step {
             "const" => Self::Constant {
                 epsilon: spec.head()?,
                 delta: spec.option("delta")?.unwrap_or(0.5),
-                horizon,
+                horizon: spec.option("horizon")?.unwrap_or(horizon),
             },
             _ => return Err(spec.refusal()),
         };
@@ -89,7 +89,9 @@ impl fmt::Display for Step {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::InverseSqrt(epsilon) => write!(f, "sqrt:{epsilon}"),
-            Self::Constant { epsilon, delta, .. } => write!(f, "const:{epsilon},delta={delta}"),
+            Self::Constant { epsilon, delta, horizon } => {
+                write!(f, "const:{epsilon},delta={delta},horizon={horizon}")
+            }
             Self::Fixed(eta) => write!(f, "fixed:{eta}"),
         }
     }

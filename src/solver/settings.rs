@@ -113,7 +113,7 @@ impl Settings<'_> {
             Method::Admm => "a larger μ",
             Method::Statistics => "rescaling the features and the rewards",
             Method::Td => {
-                "a smaller step; off-policy, where TD can diverge with any, the method `primal-dual`"
+                "a smaller step or sigma; off-policy, where TD can diverge with any, the method `primal-dual`"
             }
             _ => "a smaller step, or a smaller sigma",
         };
@@ -126,7 +126,7 @@ impl Settings<'_> {
         match self.method {
             Method::Td if is_online => "more rounds; a larger step or batch".into(),
             _ if is_online => {
-                format!("more rounds; a larger step or batch{ridge}; the method `td`")
+                format!("more rounds; a larger step or batch{ridge}")
             }
             Method::Statistics => "more rounds, or a better connected network".into(),
             Method::PrimalDual => {

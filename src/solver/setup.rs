@@ -134,7 +134,8 @@ impl<'a> Setup<'_, 'a> {
             Some(steps) => Ok(steps),
             None => {
                 self.require_team("an automatic step")?;
-                Ok(Steps::automatic(self.block.max([norm()?])[0]))
+                let room = self.wiring.as_ref().map_or(1.0, |wiring| wiring.room);
+                Ok(Steps::automatic(self.block.max([norm()?])[0] / room))
             }
         }
     }

@@ -58,6 +58,9 @@ pub(super) struct Wiring<'a> {
     pub weights: Weights,
     /// The least window B.
     pub window: u64,
+    /// What automatic steps are scaled by. A σ near its limit makes mixing oscillate, and leaves a step
+    /// only as much room as the diagonal of P has.
+    pub room: f64,
     /// The plans of a whole period, or one that is rebuilt every round.
     plans: Vec<Plan>,
     kept: bool,
@@ -82,10 +85,14 @@ impl<'a> Wiring<'a> {
         let kept = diagnosis.is_periodic() && (diagnosis.rounds() <= 2 || entries <= KEPT_ENTRIES);
         let unseen = !diagnosis.is_periodic() && weights.sigma().is_some();
         let listeners = block.agents().filter(|_| loss != Loss::None);
+        let diagonal = |sigma: f64| 1.0 - sigma * diagnosis.largest_in_weight();
         let mut wiring = Self {
             network,
             weights,
             window: diagnosis.require_connected()?,
+            room: weights.sigma().map_or(1.0, |sigma| {
+                (3.0 * diagonal(sigma) / diagonal(diagnosis.default_sigma())).min(1.0)
+            }),
             plans: Vec::new(),
             kept,
             edges: Vec::new(),
@@ -111,7 +118,13 @@ impl<'a> Wiring<'a> {
         self.network.write_edges(round, &mut self.edges);
         tidy(self.block.team(), &mut self.edges)?;
         if let (Some(degrees), Some(sigma)) = (&mut self.degrees, self.weights.sigma()) {
-            degrees.check(self.network, round, &self.edges, sigma)?;
+            degrees.check(self.network, round, &self.edges, sigma).map_err(|error| match error {
+                Error::Unbalanced { round, node, .. } => Error::unsupported(
+                    format_args!("mixing by I − σL on a network that is unbalanced in round {round}, at node {node},"),
+                    "the diagnosis did not look that far; build `tracking` or `statistics` with `push_sum`",
+                ),
+                other => other,
+            })?;
         }
         self.plans[slot].rebuild(&self.edges, self.block.agents(), self.weights);
         Ok(())

@@ -1,6 +1,7 @@
 //! Real runs that come within 1% of a bound, so that it could not be made smaller unnoticed.
 
-use dpeval::bounds::{AuditReport, ByProjection, Contraction, Variable};
+use dpeval::bounds::Statement;
+use dpeval::bounds::{AuditReport, ByProjection, MixingFactor, Variable};
 use dpeval::nalgebra::{dmatrix, dvector};
 use dpeval::{Problem, Solver, Step, Stop};
 
@@ -8,7 +9,12 @@ use crate::cases::*;
 use crate::common::*;
 
 #[track_caller]
-fn assert_attained(report: &AuditReport, name: &str, variants: &[&str], block: Option<Variable>) {
+fn assert_attained(
+    report: &AuditReport,
+    name: Statement,
+    variants: &[&str],
+    block: Option<Variable>,
+) {
     for variant in variants {
         let row = row(report, name, variant, block);
         let ratio = row.observed.unwrap() / row.bound.unwrap();
@@ -32,7 +38,7 @@ fn the_sharp_contraction() {
     let mut solver = builder.start_theta(each(&[1.0, -1.0])).build().unwrap();
     solver.step().unwrap();
     let removed = 1.0 - solver.last_theta().as_slice()[0];
-    assert_relative(&[Contraction::sharp(2, 1, 0.2).unwrap().gap()], &[removed], 1e-8);
+    assert_relative(&[MixingFactor::sharp(2, 1, 0.2).unwrap().gap()], &[removed], 1e-8);
 }
 
 #[test]
@@ -41,27 +47,27 @@ fn lemma_2_theorem_1_and_equation_21() {
     let problem = scalar(&[1.0, -1.0], 1.0);
     for (step, rounds) in [(Step::Fixed(1e-4), 2000), (Step::InverseSqrt(1e-4), 20_000)] {
         let report = run(&problem, ZERO, step, rounds);
-        assert_attained(&report, "lemma-2", &["observed", "scheduled"], OMEGA);
-        assert_attained(&report, "theorem-1", &["observed", "scheduled"], OMEGA);
-        assert_attained(&report, "lemma-5", &["equation-21"], OMEGA);
+        assert_attained(&report, Statement::Lemma2, &["observed", "scheduled"], OMEGA);
+        assert_attained(&report, Statement::Theorem1, &["observed", "scheduled"], OMEGA);
+        assert_attained(&report, Statement::Lemma5, &["equation-21"], OMEGA);
     }
     // Here the first disagreement is all there is.
     let report = run(&problem, [[1.0, -1.0], [0.0; 2]], Step::Fixed(1e-6), 50);
-    assert_attained(&report, "lemma-2", &["observed", "scheduled"], THETA);
+    assert_attained(&report, Statement::Lemma2, &["observed", "scheduled"], THETA);
 }
 
 #[test]
 fn lemma_3() {
     // After one long step, the curvature that the lemma drops is small beside η‖g‖².
     let report = run(&scalar(&[2.0; 2], 1.0), ZERO, Step::Fixed(100.0), 1);
-    assert_attained(&report, "lemma-3", &["saddle", "start"], OMEGA);
+    assert_attained(&report, Statement::Lemma3, &["saddle", "start"], OMEGA);
 }
 
 #[test]
 fn the_bounds_on_u() {
     let report = run(&scalar(&[2.0; 2], 1.0), [[1.0; 2], [-1.0; 2]], Step::Fixed(0.1), 16);
     for block in [THETA, OMEGA] {
-        assert_attained(&report, "lemma-4", &["regret-saddle", "regret-average"], block);
+        assert_attained(&report, Statement::Lemma4, &["regret-saddle", "regret-average"], block);
     }
 }
 
@@ -70,9 +76,9 @@ fn the_certificates() {
     // The answer is (1, −1). With one block there, the whole gap is the other's.
     let at = |point| run(&scalar(&[2.0; 2], 1.0), point, Step::Fixed(0.1), 1);
     let report = at([[3.0, 5.0], [-1.0; 2]]);
-    assert_attained(&report, "certificate", &["gap", "residual", "every-agent"], THETA);
-    assert_attained(&report, "certificate", &["value"], None);
-    assert_attained(&at([[1.0; 2], [2.0; 2]]), "certificate", &["value"], None);
+    assert_attained(&report, Statement::Certificate, &["gap", "residual", "every-agent"], THETA);
+    assert_attained(&report, Statement::Certificate, &["value"], None);
+    assert_attained(&at([[1.0; 2], [2.0; 2]]), Statement::Certificate, &["value"], None);
 }
 
 #[test]
@@ -80,11 +86,11 @@ fn the_bounds_by_contraction() {
     // Short steps stay near a far start, and a large ridge makes Λ the curvature along it.
     let report = run(&scalar(&[1.0, 3.0], 100.0), [[100.0; 2], [0.0; 2]], Step::Fixed(1e-6), 20);
     let rows = ["iterate-distance", "agent-norm", "mean-iterate-distance", "mean-distance"];
-    assert_attained(&report, "a-priori", &rows, None);
-    assert_attained(&report, "a-priori", &["gradient", "every-agent", "error"], None);
+    assert_attained(&report, Statement::APriori, &rows, None);
+    assert_attained(&report, Statement::APriori, &["gradient", "every-agent", "error"], None);
     // Here the error is all disagreement.
     let report = run(&scalar(&[1.0, -1.0], 1.0), ZERO, Step::Fixed(1e-4), 2000);
-    assert_attained(&report, "a-priori", &["disagreement", "error"], None);
+    assert_attained(&report, Statement::APriori, &["disagreement", "error"], None);
 }
 
 #[test]
@@ -97,7 +103,7 @@ fn consensus_under_projection() {
         let builder = Solver::builder(&problem, &network).sigma(1.0).step(Step::Fixed(1e-4));
         builder.projection(1e-3, 1.0).start_omega(each(&[1.0; 2]))
     };
-    assert_attained(&audit(builder(), 2000), "lemma-2", &["scheduled"], THETA);
+    assert_attained(&audit(builder(), 2000), Statement::Lemma2, &["scheduled"], THETA);
     let mut solver = builder().build().unwrap();
     let bound = ByProjection::of(&solver).unwrap().consensus_error(2000).unwrap();
     let ratio = solver.run(Stop::after(2000)).unwrap().measures().consensus_error / bound;

@@ -1,6 +1,7 @@
 //! The audit itself: its sums against stored trajectories, its tightness, and when it declines.
 
-use dpeval::bounds::{Audit, ByContraction, ByProjection, Form};
+use dpeval::bounds::Statement;
+use dpeval::bounds::{Audit, ByContraction, ByProjection};
 use dpeval::nalgebra::{DMatrix, DVector};
 use dpeval::network::{Edge, Graph, Sequence};
 use dpeval::problem::{Estimates, Objective};
@@ -50,8 +51,10 @@ fn running_sums_equal_those_of_the_stored_trajectory() {
         }
     }
     let injected: f64 = (1..rounds).map(|t| eta(t) * q(&g(t))).sum();
-    let (lemma_2, lemma_4) =
-        (row(&report, "lemma-2", "observed", THETA), row(&report, "lemma-4", "average", THETA));
+    let (lemma_2, lemma_4) = (
+        row(&report, Statement::Lemma2, "observed", THETA),
+        row(&report, Statement::Lemma4, "average", THETA),
+    );
     let found = [lemma_2.observed, lemma_2.bound, lemma_4.bound].map(Option::unwrap);
     let total = report.mixing_constant().unwrap() * (q(&x(1)) + injected);
     assert_close(&found, &[(1..=rounds).map(|t| q(&x(t))).sum(), total, u / 2.0 + noise], 1e-9);
@@ -63,9 +66,9 @@ fn bounds_are_tight_on_the_golden_case() {
     let report = audit(Solver::builder(&problem, &network).step(Step::InverseSqrt(1.5)), 10_000);
     assert_eq!(report.violations().next(), None);
     for (name, variant, block, within) in [
-        ("theorem-1", "observed", THETA, 10.0),
-        ("theorem-1", "observed", OMEGA, 10.0),
-        ("certificate", "residual", THETA, 3.0),
+        (Statement::Theorem1, "observed", THETA, 10.0),
+        (Statement::Theorem1, "observed", OMEGA, 10.0),
+        (Statement::Certificate, "residual", THETA, 3.0),
     ] {
         let row = row(&report, name, variant, block);
         assert!(row.bound.unwrap() <= within * row.observed.unwrap(), "{row:?}");
@@ -107,15 +110,21 @@ fn an_unmet_hypothesis_is_named() {
         (scalar(&[1.0, 3.0], 1.0), scalar(&[1.0, 3.0], 0.0), Graph::ring(2).unwrap());
     let builder = || Solver::builder(&problem, &network);
     for (builder, name, variant, block, reason) in [
-        (builder(), "theorem-2", "error", None, "constant step"),
-        (builder().average(Average::Last), "theorem-1", "observed", THETA, "uniform average"),
-        (builder().projection(9.0, 9.0), "lemma-3", "start", THETA, "projection"),
-        (builder().projection(0.1, 9.0), "theorem-3", "error", None, "outside its ball"),
-        (builder().schedule(|t| 0.01 * t as f64), "lemma-5", "error", None, "never grow"),
-        (builder().noise(0.1), "a-priori", "error", None, "noise"),
-        (builder().step(Step::Fixed(0.9)), "a-priori", "error", None, "not below 1"),
-        (builder().step(Step::Fixed(1e140)), "lemma-2", "observed", OMEGA, "overflow"),
-        (Solver::builder(&flat, &network), "certificate", "gap", THETA, "ρ is 0"),
+        (builder(), Statement::Theorem2, "error", None, "constant step"),
+        (
+            builder().average(Average::Last),
+            Statement::Theorem1,
+            "observed",
+            THETA,
+            "uniform average",
+        ),
+        (builder().projection(9.0, 9.0), Statement::Lemma3, "start", THETA, "projection"),
+        (builder().projection(0.1, 9.0), Statement::Theorem3, "error", None, "outside its ball"),
+        (builder().schedule(|t| 0.01 * t as f64), Statement::Lemma5, "error", None, "never grow"),
+        (builder().noise(0.1), Statement::APriori, "error", None, "noise"),
+        (builder().step(Step::Fixed(0.9)), Statement::APriori, "error", None, "not below 1"),
+        (builder().step(Step::Fixed(1e140)), Statement::Lemma2, "observed", OMEGA, "overflow"),
+        (Solver::builder(&flat, &network), Statement::Certificate, "gap", THETA, "ρ is 0"),
     ] {
         let report = audit(builder, 20);
         let row = row(&report, name, variant, block);
@@ -125,7 +134,7 @@ fn an_unmet_hypothesis_is_named() {
     let mut late = Audit::new(&mut solver).unwrap();
     solver.step().unwrap();
     solver.run_with(Stop::after(5), &mut [&mut late]).unwrap();
-    assert!(late.report(&solver).rows("lemma-2", Form::Corrected).all(|row| row.holds.is_none()));
+    assert_refused(late.report(&solver), &["did not see every round"]);
     assert_refused(Audit::new(&mut solver), &["is 6, but must be 0"]);
 }
 
@@ -139,8 +148,11 @@ fn another_solver_is_not_held_against_the_sums() {
         (solver, audit)
     };
     let ((own, audit), (other, _)) = (run(1), run(2));
-    let verdict = |solver| row(&audit.report(solver), "theorem-1", "observed", THETA).holds;
-    assert_eq!((verdict(&own), verdict(&other)), (Some(true), None));
+    assert_eq!(
+        row(&audit.report(&own).unwrap(), Statement::Theorem1, "observed", THETA).holds,
+        Some(true)
+    );
+    assert_refused(audit.report(&other), &["did not see every round"]);
 }
 
 /// Reports the gradient of one objective, and the value of another that is not convex.
@@ -176,7 +188,7 @@ fn the_audit_can_fail() {
     let network = Graph::ring(2).unwrap();
     let report =
         audit(Solver::for_objective(&Liar, &network).step(Step::Fixed(0.1)).start(&[1.0]), 50);
-    assert_eq!(row(&report, "lemma-3", "start", THETA).holds, Some(false));
+    assert_eq!(row(&report, Statement::Lemma3, "start", THETA).holds, Some(false));
 }
 
 /// A pair that talk every round at first, and later only every seventh.

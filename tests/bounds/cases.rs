@@ -1,5 +1,6 @@
 //! What the fixed cases share.
 
+use dpeval::bounds::Statement;
 use dpeval::bounds::{Audit, AuditReport, Check, Form, Variable};
 use dpeval::network::Graph;
 use dpeval::problem::Estimates;
@@ -10,12 +11,12 @@ pub fn audit<'a>(builder: Builder<'a, Solver<'a>>, rounds: u64) -> AuditReport {
     let mut solver = builder.build().unwrap();
     let mut audit = Audit::new(&mut solver).unwrap();
     solver.run_with(Stop::after(rounds), &mut [&mut audit]).unwrap();
-    audit.report(&solver)
+    audit.report(&solver).unwrap()
 }
 
 pub fn row<'a>(
     report: &'a AuditReport,
-    name: &'a str,
+    name: Statement,
     variant: &str,
     block: Option<Variable>,
 ) -> &'a Check {

@@ -27,16 +27,19 @@ fn constant(epsilon: f64) -> Step {
 
 #[test]
 fn contractions_from_three_numbers() {
-    let [noot, sharp] = [Contraction::noot, Contraction::sharp].map(|of| of(5, 3, 0.2).unwrap());
+    let [noot, sharp] = [MixingFactor::noot, MixingFactor::sharp].map(|of| of(5, 3, 0.2).unwrap());
     pin([noot.gap(), sharp.gap()], [0.0020020040100280356, 0.06310572827027794]);
     let pair = sharp.geometric();
     pin(
-        [sharp.gamma(), pair.nu(), pair.r(), lemma_1(pair, 7)],
+        [sharp.mixing_constant(), pair.nu(), pair.r(), lemma_1(pair, 7)],
         [47.53926596253172, 2.1347125928174804, 0.9785060785673302, 1.8335134797248898],
     );
     // q = 0.2 is raised to ½ for the pair, but not for Γ.
-    let fast = Contraction::sharp(2, 2, 0.4).unwrap();
-    pin([fast.gamma(), fast.geometric().nu(), fast.geometric().r()], [2.5, 4.0, 0.5f64.sqrt()]);
+    let fast = MixingFactor::sharp(2, 2, 0.4).unwrap();
+    pin(
+        [fast.mixing_constant(), fast.geometric().nu(), fast.geometric().r()],
+        [2.5, 4.0, 0.5f64.sqrt()],
+    );
 }
 
 #[test]
@@ -46,8 +49,8 @@ fn contractions_from_the_products() {
     let graphs =
         [cycle([0, 1, 2], 0.6), Graph::new(4, [(2, 3, 0.8), (3, 2, 0.8)]), cycle([0, 3, 1], 0.4)];
     let network = Periodic::new(graphs.map(Result::unwrap)).unwrap();
-    let block = Contraction::block(&network, 0.5).unwrap();
-    pin([block.gap(), block.gamma()], [1.0 - 0.8265306635471068, 11.529415174439858]);
+    let block = MixingFactor::block(&network, 0.5).unwrap();
+    pin([block.gap(), block.mixing_constant()], [1.0 - 0.8265306635471068, 11.529415174439858]);
     let profile = |length| mixing_profile(&network, 0.5, length).unwrap();
     pin(
         [profile(2), profile(5), mixing_constant(&network, 0.5).unwrap()],
@@ -68,10 +71,10 @@ fn pairs_keep_their_digits_where_r_rounds_to_1() {
     assert_eq!(loose.r(), 1.0);
     pin([loose.nu(), loose.gap()], [2e27, 1e-27 / 27.0]);
     // sin²(π/6) = ¼, so 1 − q = p to first order.
-    let slow = Contraction::sharp(3, 4, 1e-18).unwrap();
-    pin([slow.gap(), slow.gamma(), slow.geometric().gap()], [1e-18, 4e18, 2.5e-19]);
+    let slow = MixingFactor::sharp(3, 4, 1e-18).unwrap();
+    pin([slow.gap(), slow.mixing_constant(), slow.geometric().gap()], [1e-18, 4e18, 2.5e-19]);
     pin([lemma_1(slow.geometric(), 4_000_000_000_000_000_000)], [2.0 / std::f64::consts::E]);
-    pin([Contraction::noot(5, 1, 1e-18).unwrap().gap()], [1e-20]);
+    pin([MixingFactor::noot(5, 1, 1e-18).unwrap().gap()], [1e-20]);
 }
 
 const PRIMAL: Constants =

@@ -24,8 +24,8 @@ fn mixing_constants() {
         (2, 1, 1e-320, "finite"),
         (3, 1, 1e-320, "finite"),
     ] {
-        assert_refused(Contraction::noot(agents, window, p), &[word]);
-        assert_refused(Contraction::sharp(agents, window, p), &[word]);
+        assert_refused(MixingFactor::noot(agents, window, p), &[word]);
+        assert_refused(MixingFactor::sharp(agents, window, p), &[word]);
         assert_refused(Geometric::nedic_ozdaglar(agents, window, p), &[word]);
     }
     assert_refused(Geometric::new(0.0, 0.5), &["nu"]);
@@ -35,12 +35,12 @@ fn mixing_constants() {
         (Graph::silent(2).unwrap(), 0.5, "never connected"),
         (pair(1.0), 1.0, "sigma"),
     ] {
-        assert_refused(Contraction::block(&network, sigma), &[word]);
+        assert_refused(MixingFactor::block(&network, sigma), &[word]);
         assert_refused(mixing_profile(&network, sigma, 5), &[word]);
         assert_refused(mixing_constant(&network, sigma), &[word]);
     }
-    assert_refused(Contraction::block(&Random::new(3, 2, 0).unwrap(), 0.5), &["no period"]);
-    assert_refused(Contraction::block(&pair(1e-18), 1.0), &["rounding"]);
+    assert_refused(MixingFactor::block(&Random::new(3, 2, 0).unwrap(), 0.5), &["no period"]);
+    assert_refused(MixingFactor::block(&pair(1e-18), 1.0), &["rounding"]);
     let slow = Periodic::with_silent_rounds(3, [(1, pair(0.5))]).unwrap();
     assert_refused(mixing_profile(&slow, 1.0, 2), &["length is 2"]);
 }

@@ -1,6 +1,7 @@
 //! Rounding must neither raise a false alarm nor pass for a proof.
 
 use dpeval::bounds::Certificate;
+use dpeval::bounds::Statement;
 use dpeval::problem::Objective;
 use dpeval::{Solver, Step};
 
@@ -14,7 +15,7 @@ fn a_long_run_that_rests_at_the_answer_breaks_nothing() {
     let (theta, omega) = problem.saddle_point().unwrap();
     let builder = Solver::builder(&problem, &network).step(Step::InverseSqrt(0.1));
     let report = audit(builder.start(&theta).start_omega(each(&[omega[0]; 2])), 200_000);
-    let row = row(&report, "a-priori", "mean-distance", None);
+    let row = row(&report, Statement::APriori, "mean-distance", None);
     assert!(row.bound.unwrap() < 1e-14 && row.observed.unwrap() < 1e-11, "{row:?}");
     assert_eq!(report.violations().next(), None);
 }
@@ -60,7 +61,7 @@ fn a_round_that_cannot_be_judged_is_not_skipped() {
     let network = pair(0.5);
     let verdict = |rounds| {
         let builder = Solver::for_objective(&Holed, &network).step(Step::Fixed(0.5)).start(&[1.0]);
-        row(&audit(builder, rounds), "lemma-3", "start", THETA).holds
+        row(&audit(builder, rounds), Statement::Lemma3, "start", THETA).holds
     };
     assert_eq!((verdict(2), verdict(5)), (Some(true), None));
 }

@@ -165,7 +165,7 @@ fn audit_one(seed: u64) -> AuditReport {
         .unwrap();
     let mut audit = Audit::new(&mut solver).unwrap();
     solver.run_with(Stop::after(rounds), &mut [&mut audit]).unwrap();
-    audit.report(&solver)
+    audit.report(&solver).unwrap()
 }
 
 #[test]
@@ -180,7 +180,7 @@ fn no_corrected_statement_fails_on_a_random_run() {
         {
             assert_eq!(report.violations().next(), None, "seed {seed}");
             for check in report.checks().iter().filter(|check| check.form == Form::Corrected) {
-                let row = rows.entry((check.name, check.variant)).or_default();
+                let row = rows.entry((check.statement, check.variant)).or_default();
                 if let (Some(observed), Some(bound)) = (check.observed, check.bound) {
                     let ratio = if bound > 1e-6 { observed / bound } else { 0.0 };
                     let excess = (observed - bound) / bound.abs().max(1.0);

@@ -21,7 +21,7 @@ fn replaying_gymnasium_s_log_gives_its_states_and_endings() {
             .map(|k| (car.observation()[k] - step.next_observation[k]).abs())
             .fold(worst, f64::max);
         if step.ending.ends_episode() {
-            car.reset(&mut rng);
+            car.reset(&mut rng).unwrap();
         }
     }
     println!("largest difference {worst:e}");

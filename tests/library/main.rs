@@ -3,6 +3,7 @@
 mod admm;
 mod agents;
 mod common;
+mod doubts;
 mod envs;
 mod features;
 mod networks;

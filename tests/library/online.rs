@@ -1,6 +1,7 @@
+use dpeval::bounds::Statement;
 use dpeval::bounds::{Audit, Form};
 use dpeval::envs::{Classic, Rollout};
-use dpeval::experience::Transition;
+use dpeval::experience::{Source, Transition};
 use dpeval::features::Tabular;
 use dpeval::network::Graph;
 use dpeval::{Average, Method, Problem, Solver, Status, Step, Stop};
@@ -155,9 +156,37 @@ fn the_audit_keeps_to_what_is_proved_under_sampling() {
     let mut audit = Audit::new(&mut solver).unwrap();
     let outcome = solver.run_with(Stop::after(500), &mut [&mut audit]).unwrap();
     assert_eq!(outcome.theta(), online().run(Stop::after(500)).unwrap().theta());
-    for check in audit.report(&solver).checks().iter().filter(|check| check.form == Form::Corrected)
+    for check in
+        audit.report(&solver).unwrap().checks().iter().filter(|check| check.form == Form::Corrected)
     {
-        let is_pathwise = ["lemma-1", "lemma-2", "theorem-1"].contains(&check.name);
+        let is_pathwise =
+            [Statement::Lemma1, Statement::Lemma2, Statement::Theorem1].contains(&check.statement);
         assert_eq!(check.holds, is_pathwise.then_some(true), "{check:?}");
     }
+}
+
+/// Fails once, as a real sensor might.
+struct Flaky(u32);
+
+impl Source for Flaky {
+    fn next_transition(&mut self, _: &mut dpeval::Rng) -> dpeval::Result<Transition<'_>> {
+        self.0 += 1;
+        if self.0 == 4 {
+            return Err(dpeval::Error::other(std::io::Error::other("the sensor is off")));
+        }
+        Ok(Transition::new(&[0.0], 1.0, &[0.0]))
+    }
+}
+
+#[test]
+fn a_source_s_own_error_comes_through_and_the_run_goes_on() {
+    let (features, network, mut sources) =
+        (Tabular::new(1).unwrap(), Graph::ring(2).unwrap(), [Flaky(9), Flaky(0)]);
+    let stream = Problem::builder(&features).discount(0.5).live(&mut sources).unwrap();
+    let mut solver = Solver::online(stream, &network).step(Step::Fixed(0.1)).build().unwrap();
+    assert_refused(solver.run(Stop::after(10)), &["the sensor is off"]);
+    assert_eq!(solver.run(Stop::after(7)).unwrap().rounds(), 10);
+    drop(solver);
+    // The transition that the other agent had drawn was kept.
+    assert_eq!(sources.map(|source| source.0), [19, 11]);
 }

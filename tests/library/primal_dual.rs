@@ -1,7 +1,7 @@
 use dpeval::nalgebra::{DMatrix, DVector};
 use dpeval::network::{Edge, Graph, Periodic, Random, Sequence, transition_matrix};
 use dpeval::problem::{Estimates, Objective};
-use dpeval::{Average, Problem, Rng, Solver, Status, Step, Stop};
+use dpeval::{Average, Method, Problem, Rng, Solver, Status, Step, Stop};
 use proptest::prelude::*;
 
 use crate::common::*;
@@ -313,4 +313,22 @@ fn bad_settings_and_networks_are_refused() {
     assert_eq!(late.rounds(), 4999);
     let mut stalled = builder().schedule(|t| 1.0 - t as f64 / 4.0).build().unwrap();
     assert_refused(stalled.run(Stop::after(9)), &["step of round 4 is 0"]);
+}
+
+#[test]
+fn automatic_steps_allow_for_a_sigma_near_its_limit() {
+    let (problem, ring) = (mountain_car(8, 0.0), Graph::ring(8).unwrap());
+    for method in [Method::PrimalDual, Method::Td, Method::Tracking] {
+        let outcome = Solver::builder(&problem, &ring)
+            .method(method)
+            .sigma(0.499)
+            .build()
+            .unwrap()
+            .run(Stop::after(10_000))
+            .unwrap();
+        assert!(
+            outcome.status() == Status::RoundLimit && outcome.measures().value_error.unwrap() < 1.0,
+            "{method}"
+        );
+    }
 }

@@ -30,7 +30,7 @@ struct Row {
 impl AuditRows {
     pub fn new(report: &AuditReport) -> Self {
         let row = |check: &Check| Row {
-            name: check.name,
+            name: check.statement.name(),
             variant: check.variant,
             form: check.form.to_string(),
             block: check.block.map(|block| block.to_string()),

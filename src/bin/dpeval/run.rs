@@ -54,7 +54,12 @@ pub fn run(args: &RunArgs, ranks: &impl Ranks) -> Result<ExitCode> {
     let outcome = play(args, &mut solver, curve.as_mut(), audit.as_mut(), progress)?;
     let status =
         if outcome.status() == Status::Diverged { DIVERGED.into() } else { ExitCode::SUCCESS };
-    let audit = audit.map(|audit| AuditRows::new(&audit.report(&solver))).unwrap_or_default();
+    let audit = audit
+        .map(|audit| audit.report(&solver))
+        .transpose()?
+        .as_ref()
+        .map(AuditRows::new)
+        .unwrap_or_default();
     let settings = Settings::new(args, &inputs, &solver, features.dimension(), ranks.size());
     drop(solver);
 

@@ -63,8 +63,11 @@ fn setting(out: &mut dyn Write, report: &Report<'_>) -> Result<()> {
     };
     row(out, "Features", format_args!("{}: {} features{rank}", s.features, s.dimension))?;
     let balance = if s.balanced { "balanced" } else { "unbalanced" };
-    let loss =
-        if s.loss == 0.0 { String::new() } else { format!(", loss {}", s.loss).replace('"', "") };
+    let loss = match s.loss {
+        Some(0.0) => String::new(),
+        Some(p) => format!(", loss {p}"),
+        None => ", measured loss".into(),
+    };
     let sigma = s.sigma.map(|sigma| format!(", σ = {}", number(sigma))).unwrap_or_default();
     row(
         out,

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::Statement;
 use crate::error::{Error, Result};
 
 /// Which version of a statement was checked.
@@ -45,8 +46,8 @@ impl fmt::Display for Variable {
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct Check {
-    /// `lemma-1` to `lemma-5`, `theorem-1` to `theorem-3`, `certificate` or `a-priori`.
-    pub name: &'static str,
+    /// The statement.
+    pub statement: Statement,
     /// Which of the statement's rows this is. `docs/theory.md` lists them.
     pub variant: &'static str,
     /// Corrected, or as printed.
@@ -151,8 +152,8 @@ impl AuditReport {
     }
 
     /// The rows of one statement, in one form.
-    pub fn rows<'a>(&'a self, name: &'a str, form: Form) -> impl Iterator<Item = &'a Check> {
-        self.checks.iter().filter(move |check| check.name == name && check.form == form)
+    pub fn rows(&self, statement: Statement, form: Form) -> impl Iterator<Item = &Check> {
+        self.checks.iter().filter(move |check| check.statement == statement && check.form == form)
     }
 
     /// The corrected statements that fail. There should never be one.
@@ -169,7 +170,7 @@ impl AuditReport {
 
     pub(super) fn add(
         &mut self,
-        (name, variant): (&'static str, &'static str),
+        (statement, variant): (Statement, &'static str),
         form: Form,
         block: Option<Variable>,
         verdict: Verdict,
@@ -179,7 +180,7 @@ impl AuditReport {
         });
         let sides = verdict.as_ref().ok();
         self.checks.push(Check {
-            name,
+            statement,
             variant,
             form,
             block,
@@ -209,7 +210,11 @@ impl fmt::Display for AuditReport {
         )?;
         for row in &self.checks {
             let block = row.block.map(|block| block.to_string()).unwrap_or_default();
-            write!(f, "\n{}", names([row.name, row.variant, &row.form.to_string(), &block]))?;
+            write!(
+                f,
+                "\n{}",
+                names([row.statement.name(), row.variant, &row.form.to_string(), &block])
+            )?;
             let Some((observed, bound)) = row.observed.zip(row.bound) else {
                 write!(f, " does not apply: {}", row.reason.as_deref().unwrap_or_default())?;
                 continue;

@@ -6,6 +6,7 @@ mod network;
 mod practice;
 mod rows;
 mod stacked;
+mod statement;
 mod statements;
 mod tally;
 
@@ -13,6 +14,7 @@ use std::fmt;
 use std::ops::ControlFlow;
 
 pub use check::{AuditReport, Check, Form, Variable};
+pub use statement::Statement;
 
 use super::{ByContraction, ByProjection};
 use crate::error::{Error, Result, require};
@@ -28,7 +30,7 @@ use tally::Tally;
 ///
 /// ```
 /// # use dpeval::nalgebra::{DMatrix, DVector};
-/// use dpeval::bounds::{Audit, Form};
+/// use dpeval::bounds::{Audit, Form, Statement};
 /// use dpeval::{Solver, Stop};
 /// # let one = vec![DMatrix::identity(1, 1)];
 /// # let b = [1.0, 2.0, 6.0].map(|b| DVector::from_element(1, b)).to_vec();
@@ -38,9 +40,9 @@ use tally::Tally;
 /// let mut solver = Solver::builder(&problem, &network).build()?;
 /// let mut audit = Audit::new(&mut solver)?;
 /// solver.run_with(Stop::after(1000), &mut [&mut audit])?;
-/// let report = audit.report(&solver);
+/// let report = audit.report(&solver)?;
 /// assert_eq!(report.violations().count(), 0);
-/// assert!(report.rows("theorem-3", Form::Corrected).all(|row| row.holds == Some(true)));
+/// assert!(report.rows(Statement::Theorem3, Form::Corrected).all(|row| row.holds == Some(true)));
 /// # Ok::<(), dpeval::Error>(())
 /// ```
 pub struct Audit<'a> {
@@ -85,10 +87,22 @@ impl<'a> Audit<'a> {
     }
 
     /// The findings for the rounds so far. The run can go on afterwards.
-    pub fn report(&self, solver: &Solver<'a>) -> AuditReport {
+    ///
+    /// # Errors
+    /// If the audit has not observed every round of this solver, so that it has nothing to judge.
+    pub fn report(&self, solver: &Solver<'a>) -> Result<AuditReport> {
+        let saw_all = match &self.gathered {
+            Ok((tally, _)) => tally.rounds == solver.rounds() && self.identity.is_at(solver),
+            Err(unmet) => unmet.0 != MISSED,
+        };
+        if !saw_all {
+            return Err(Error::unsupported(
+                "a report",
+                format_args!("{MISSED}; pass it to `run_with`"),
+            ));
+        }
         let run = || -> Verdict<Run<'_>> {
             let (tally, network) = self.gathered.as_ref()?;
-            need(tally.rounds == solver.rounds() && self.identity.is_at(solver), MISSED)?;
             need(tally.rounds > 0, "no round was played")?;
             need(tally.blocks.iter().all(tally::Block::is_finite), "the run overflowed")?;
             Run::new(solver, tally, network, &self.projection)
@@ -98,7 +112,7 @@ impl<'a> Audit<'a> {
         let mut report = AuditReport { checks: Vec::new(), gamma };
         rows::add_rows(&mut report, &run);
         practice::add_rows(&mut report, solver, &run, &self.contraction);
-        report
+        Ok(report)
     }
 
     fn gather(&mut self, solver: &Solver<'_>) -> Verdict<()> {

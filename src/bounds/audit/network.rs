@@ -2,7 +2,7 @@
 
 use super::check::{Sides, Verdict, need};
 use crate::bounds::mixing::deviation;
-use crate::bounds::{Contraction, Geometric, lemma_1, mixing_constant, printed};
+use crate::bounds::{Geometric, MixingFactor, lemma_1, mixing_constant, printed};
 use crate::network::{Diagnosis, Edge, Sequence};
 
 /// Products are formed only for teams up to this size.
@@ -69,16 +69,16 @@ impl<'a> NetworkFacts<'a> {
         Ok(())
     }
 
-    fn sharp(&self) -> Verdict<Contraction> {
+    fn sharp(&self) -> Verdict<MixingFactor> {
         need(self.network.agents() > 1, "one agent has nobody to agree with")?;
-        Ok(Contraction::sharp(self.network.agents(), self.window, self.smallest_entry)?)
+        Ok(MixingFactor::sharp(self.network.agents(), self.window, self.smallest_entry)?)
     }
 
     pub fn gamma(&self) -> Verdict<f64> {
         match self.periodic_gamma {
             Some(gamma) => Ok(gamma),
             None if self.network.agents() == 1 => Ok(1.0),
-            None => Ok(self.sharp()?.gamma()),
+            None => Ok(self.sharp()?.mixing_constant()),
         }
     }
 

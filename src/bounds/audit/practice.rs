@@ -1,5 +1,6 @@
 //! The rows for the bounds for practice.
 
+use super::Statement;
 use super::check::{AuditReport, Form, Sides, Variable, Verdict};
 use super::stacked::{self, Stacked};
 use super::statements::Run;
@@ -15,7 +16,7 @@ pub(super) fn add_rows(
 ) {
     let theta = Some(Variable::Theta);
     let rows = [("gap", theta), ("residual", theta), ("every-agent", theta), ("value", None)];
-    add(report, "certificate", rows, certificate(solver));
+    add(report, Statement::Certificate, rows, certificate(solver));
     let rows = [
         "iterate-distance",
         "agent-norm",
@@ -26,12 +27,17 @@ pub(super) fn add_rows(
         "every-agent",
         "error",
     ];
-    add(report, "a-priori", rows.map(|variant| (variant, None)), a_priori(run, contraction));
+    add(
+        report,
+        Statement::APriori,
+        rows.map(|variant| (variant, None)),
+        a_priori(run, contraction),
+    );
 }
 
 fn add<const K: usize>(
     report: &mut AuditReport,
-    name: &'static str,
+    name: Statement,
     rows: [(&'static str, Option<Variable>); K],
     sides: Verdict<[Sides; K]>,
 ) {

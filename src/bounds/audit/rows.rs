@@ -1,5 +1,6 @@
 //! The table of rows for the lemmas and theorems.
 
+use super::Statement;
 use super::check::{AuditReport, Form, Sides, Variable, Verdict};
 use super::statements::Run;
 use crate::bounds::{self, printed};
@@ -13,36 +14,36 @@ enum Row {
 }
 
 /// Name, variant, form, and how to get the two sides.
-const ROWS: [(&str, &str, Form, Row); 22] = {
+const ROWS: [(Statement, &str, Form, Row); 22] = {
     use Form::{Corrected, Printed};
     use Row::{EachBlock, Whole};
     [
         (
-            "lemma-1",
+            Statement::Lemma1,
             "products",
             Corrected,
             Whole(|run| run.network.lemma_1(run.network.valid_pair()?, run.rounds)),
         ),
         (
-            "lemma-1",
+            Statement::Lemma1,
             "products",
             Printed,
             Whole(|run| run.network.lemma_1(run.network.printed_pair()?, run.rounds)),
         ),
         (
-            "lemma-2",
+            Statement::Lemma2,
             "observed",
             Corrected,
             EachBlock(|run, part| run.lemma_2(part, run.observed_total(part)?)),
         ),
         (
-            "lemma-2",
+            Statement::Lemma2,
             "scheduled",
             Corrected,
             EachBlock(|run, part| run.lemma_2(part, run.scheduled_total(part)?)),
         ),
         (
-            "lemma-2",
+            Statement::Lemma2,
             "scheduled",
             Printed,
             EachBlock(|run, part| {
@@ -53,51 +54,51 @@ const ROWS: [(&str, &str, Form, Row); 22] = {
             }),
         ),
         (
-            "lemma-3",
+            Statement::Lemma3,
             "saddle",
             Corrected,
             EachBlock(|run, part| run.saddle().and(run.lemma_3(part, 0))),
         ),
-        ("lemma-3", "start", Corrected, EachBlock(|run, part| run.lemma_3(part, 1))),
+        (Statement::Lemma3, "start", Corrected, EachBlock(|run, part| run.lemma_3(part, 1))),
         (
-            "lemma-4",
+            Statement::Lemma4,
             "saddle",
             Corrected,
             EachBlock(|run, part| run.lemma_4(part, run.saddle()?.copies(run.agents)[part])),
         ),
         (
-            "lemma-4",
+            Statement::Lemma4,
             "average",
             Corrected,
             EachBlock(|run, part| run.lemma_4(part, run.average()?[part])),
         ),
         (
-            "lemma-4",
+            Statement::Lemma4,
             "regret-saddle",
             Corrected,
             EachBlock(|run, part| run.regret_bound(part, false)),
         ),
         (
-            "lemma-4",
+            Statement::Lemma4,
             "regret-average",
             Corrected,
             EachBlock(|run, part| run.regret_bound(part, true)),
         ),
-        ("lemma-5", "equation-21", Corrected, EachBlock(|run, part| run.equation_21(part))),
+        (Statement::Lemma5, "equation-21", Corrected, EachBlock(|run, part| run.equation_21(part))),
         (
-            "lemma-5",
+            Statement::Lemma5,
             "equation-21",
             Printed,
             EachBlock(|run, part| Ok(Sides { bound: 0.0, ..run.equation_21(part)? })),
         ),
         (
-            "lemma-5",
+            Statement::Lemma5,
             "error",
             Corrected,
             Whole(|run| run.error(bounds::lemma_5(&run.regret(0)?, &run.regret(1)?, run.rounds)?)),
         ),
         (
-            "lemma-5",
+            Statement::Lemma5,
             "error",
             Printed,
             Whole(|run| {
@@ -106,19 +107,19 @@ const ROWS: [(&str, &str, Form, Row); 22] = {
             }),
         ),
         (
-            "theorem-1",
+            Statement::Theorem1,
             "observed",
             Corrected,
             EachBlock(|run, part| run.theorem_1(part, run.observed_total(part)?)),
         ),
         (
-            "theorem-1",
+            Statement::Theorem1,
             "scheduled",
             Corrected,
             EachBlock(|run, part| run.theorem_1(part, run.scheduled_total(part)?)),
         ),
         (
-            "theorem-1",
+            Statement::Theorem1,
             "scheduled",
             Printed,
             EachBlock(|run, part| {
@@ -128,10 +129,10 @@ const ROWS: [(&str, &str, Form, Row); 22] = {
                 )
             }),
         ),
-        ("theorem-2", "error", Corrected, Whole(|run| run.theorem(run.step_of(2)?))),
-        ("theorem-2", "error", Printed, Whole(|run| run.printed_theorem(run.step_of(2)?))),
-        ("theorem-3", "error", Corrected, Whole(|run| run.theorem(run.step_of(3)?))),
-        ("theorem-3", "error", Printed, Whole(|run| run.printed_theorem(run.step_of(3)?))),
+        (Statement::Theorem2, "error", Corrected, Whole(|run| run.theorem(run.step_of(2)?))),
+        (Statement::Theorem2, "error", Printed, Whole(|run| run.printed_theorem(run.step_of(2)?))),
+        (Statement::Theorem3, "error", Corrected, Whole(|run| run.theorem(run.step_of(3)?))),
+        (Statement::Theorem3, "error", Printed, Whole(|run| run.printed_theorem(run.step_of(3)?))),
     ]
 };
 

@@ -16,9 +16,9 @@ impl Payload {
     pub fn new(problem: &Problem) -> Self {
         let ((a, _, c), d, rho) = (problem.mean_statistics(), problem.dimension(), problem.ridge());
         match problem.has_shared_states() {
-            true => {
-                Self::Rewards(minimise(a, &DMatrix::identity(d, d), c, &Whitening::new(c), rho).0)
-            }
+            true => Self::Rewards(
+                minimise(a, &DMatrix::identity(d, d), c, &Whitening::new(c), rho).theta,
+            ),
             false => Self::Everything { d, rho },
         }
     }
@@ -52,7 +52,9 @@ impl Payload {
                 c.fill_upper_triangle_with_lower_triangle();
                 let (a, b) =
                     (DMatrix::from_column_slice(d, d, a), DMatrix::from_column_slice(d, 1, b));
-                theta.copy_from_slice(minimise(&a, &b, &c, &Whitening::new(&c), rho).0.as_slice());
+                theta.copy_from_slice(
+                    minimise(&a, &b, &c, &Whitening::new(&c), rho).theta.as_slice(),
+                );
             }
         }
     }

@@ -36,6 +36,7 @@ pub(super) fn choose_steps(
         return Err(Error::unsupported("an automatic step for your own objective", "give a step"));
     };
     let (ratio, mut dual) = best_ratio(problem);
+    dual *= wiring.room;
     let set = |engine: &mut Tracking<'_>, dual: f64| {
         (engine.steps, engine.dual_step) = (Steps::of(Step::Fixed(ratio * dual)), Some(dual));
     };

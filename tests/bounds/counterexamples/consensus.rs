@@ -1,7 +1,8 @@
 //! Against Assumption 1, Lemmas 1 and 2, and Theorem 1.
 
+use dpeval::bounds::Statement;
 use dpeval::bounds::printed::{self, Printed};
-use dpeval::bounds::{self, Constants, Contraction, Geometric, lemma_1, mixing_constant};
+use dpeval::bounds::{self, Constants, Geometric, MixingFactor, lemma_1, mixing_constant};
 use dpeval::network::{Diagnosis, Graph, Periodic, Sequence, transition_matrix};
 use dpeval::{Solver, Step};
 
@@ -15,9 +16,9 @@ fn deviation(network: &dyn Sequence, sigma: f64, t: u64) -> f64 {
     product.add_scalar(-1.0 / network.agents() as f64).amax()
 }
 
-fn sharp(network: &Graph, sigma: f64) -> (Contraction, f64) {
+fn sharp(network: &Graph, sigma: f64) -> (MixingFactor, f64) {
     let p = Diagnosis::of(network).unwrap().smallest_entry(sigma).unwrap();
-    (Contraction::sharp(network.agents(), 1, p).unwrap(), p)
+    (MixingFactor::sharp(network.agents(), 1, p).unwrap(), p)
 }
 
 #[track_caller]
@@ -101,7 +102,7 @@ fn x5_a_small_gain_reaches_theorem_1() {
         let valid = Printed { pair: sharp(&case.network, 1e-3).0.geometric(), ..block };
         let (first, scheduled, sum) = bounds(&valid);
         assert!(trace.printed_consensus() <= first && trace.total(0) <= scheduled.min(sum));
-        assert_corrected(&case.audit(), "theorem-1");
+        assert_corrected(&case.audit(), Statement::Theorem1);
     }
 }
 
@@ -111,7 +112,7 @@ fn x6_a_long_path() {
     let network =
         Graph::new(agents, (1..agents).flat_map(|i| [(i - 1, i, o), (i, i - 1, o)])).unwrap();
     let halves: Vec<_> = (0..agents).map(|i| if i < 75 { 1.0 } else { -1.0 }).collect();
-    let (zero, gamma) = (vec![0.0; agents], sharp(&network, 1.0).0.gamma());
+    let (zero, gamma) = (vec![0.0; agents], sharp(&network, 1.0).0.mixing_constant());
     for (step, figures) in [
         (constant(1e-6, rounds), [0.398495, 0.270003]),
         (Step::InverseSqrt(1e-6), [0.398441, 0.270076]),
@@ -137,7 +138,7 @@ fn x7a_the_shifted_average() {
     let trace = case.run();
     let second = &trace.z[1][0];
     assert_fails(trace.printed_consensus(), second.add_scalar(-second.mean()).amax(), [1.0, 0.1]);
-    assert_corrected(&case.audit(), "theorem-1");
+    assert_corrected(&case.audit(), Statement::Theorem1);
 }
 
 #[test]
@@ -150,5 +151,5 @@ fn x18_the_exponent_in_36() {
     let bound = printed::equation_36_first_line(&block, &step, rounds).unwrap();
     assert_fails(trace.total(1), bound, [39.6597, 16.0152]);
     assert!(trace.total(1) <= printed::lemma_2(&block, &step, rounds).unwrap());
-    assert_corrected(&case.audit(), "lemma-2");
+    assert_corrected(&case.audit(), Statement::Lemma2);
 }

@@ -2,6 +2,7 @@
 
 use std::f64::consts::SQRT_2;
 
+use dpeval::bounds::Statement;
 use dpeval::bounds::printed::{self, Printed};
 use dpeval::bounds::{ByContraction, Certificate};
 use dpeval::{Status, Step, Stop};
@@ -29,7 +30,7 @@ fn x13_the_lost_factor_n() {
         assert_fails(trace.u(0, &trace.saddle(0)), at_saddle, [u, bounds[0]]);
         let at_average = printed::regret_at_average(&block, step, 16).unwrap();
         assert_fails(trace.u(1, &trace.average(1)), at_average, [u, bounds[1]]);
-        assert_corrected(&case.audit(), "lemma-4");
+        assert_corrected(&case.audit(), Statement::Lemma4);
     }
 }
 
@@ -39,7 +40,7 @@ fn x14_a_radius_that_covers_only_the_start() {
     let case = Case::new(&[2.0; 2], step, 100);
     let bound = printed::theorem_2(&block, &block, step, 100).unwrap();
     assert_fails(-case.run().error(), -bound.lower, [1.9875, 0.22781]);
-    assert_corrected(&case.audit(), "theorem-2");
+    assert_corrected(&case.audit(), Statement::Theorem2);
 }
 
 #[test]
@@ -50,7 +51,7 @@ fn x15_a_step_above_1() {
     assert_covers(&block, &trace, 0);
     let sides = [trace.u(0, &trace.saddle(0)), printed::regret_at_saddle(&block, step, 1).unwrap()];
     assert_relative(&sides, &[0.008004002, 0.008000802], 1e-7);
-    assert_corrected(&case.audit(), "lemma-4");
+    assert_corrected(&case.audit(), Statement::Lemma4);
 }
 
 #[test]
@@ -66,7 +67,7 @@ fn x16a_epsilon_for_its_inverse_at_the_saddle() {
         [220000.0, 80000.0],
     );
     assert_fails(u, printed::regret_at_saddle(&block, step, 100).unwrap(), [220000.0, 80852.2]);
-    assert_corrected(&case.audit(), "lemma-4");
+    assert_corrected(&case.audit(), Statement::Lemma4);
 }
 
 #[test]
@@ -82,7 +83,7 @@ fn x16b_epsilon_for_its_inverse_at_the_average() {
         [96271.0, 8010.12],
     );
     assert_fails(u, printed::regret_at_average(&block, step, rounds).unwrap(), [96271.0, 11634.0]);
-    assert_corrected(&case.audit(), "lemma-4");
+    assert_corrected(&case.audit(), Statement::Lemma4);
 }
 
 #[test]
@@ -93,13 +94,17 @@ fn x17_theorem_3() {
     (0..2).for_each(|part| assert_covers(&block, &trace, part));
     let bound = printed::theorem_3(&block, &block, step, rounds).unwrap();
     assert_fails(-trace.error(), -bound.lower, [1.325533, 0.882852]);
-    assert_relative(&[row(&report, "theorem-3", "error", None).bound.unwrap()], &[113.137], 1e-5);
-    assert_corrected(&report, "theorem-3");
+    assert_relative(
+        &[row(&report, Statement::Theorem3, "error", None).bound.unwrap()],
+        &[113.137],
+        1e-5,
+    );
+    assert_corrected(&report, Statement::Theorem3);
 }
 
 /// No bound is promised before the run, the solver tells, and the bounds from observed R and G hold.
 #[track_caller]
-fn assert_blows_up(case: &Case, theorem: &str) {
+fn assert_blows_up(case: &Case, theorem: Statement) {
     let problem = case.problem();
     let mut solver = case.builder(&problem).build().unwrap();
     assert_refused(ByContraction::of(&solver), &["not below 1"]);
@@ -112,7 +117,7 @@ fn x19a_long_first_steps() {
     let case = Case::new(&[2.0; 2], Step::InverseSqrt(10.0), 100);
     let peak = case.run().z.iter().flatten().map(Column::amax).fold(0.0, f64::max);
     assert_relative(&[peak], &[1.4e24], 0.036);
-    assert_blows_up(&case, "theorem-3");
+    assert_blows_up(&case, Statement::Theorem3);
 }
 
 #[test]
@@ -123,7 +128,7 @@ fn x19b_a_step_that_is_safe_only_in_consensus() {
     };
     let end = |theta| from(theta).run().z[100].iter().map(Column::amax).fold(0.0, f64::max);
     assert_relative(&[end([1.0, 1.0]), end([1.0, -1.0])], &[3.4e-9, 5.3e4], 0.015);
-    assert_blows_up(&from([1.0, -1.0]), "theorem-2");
+    assert_blows_up(&from([1.0, -1.0]), Statement::Theorem2);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! A stored run with d = 1 and A_i = C_i = ρ = 1, from which any side of a statement can be summed.
 
+use dpeval::bounds::Statement;
 use dpeval::bounds::printed::{self, Printed};
 use dpeval::bounds::{AuditReport, Form, RoundTerms, RunTerms, regret};
 use dpeval::nalgebra::DMatrix;
@@ -31,7 +32,7 @@ pub fn assert_fails(left: f64, right: f64, figures: [f64; 2]) {
 
 /// Every corrected row holds, and those of `name` all apply.
 #[track_caller]
-pub fn assert_corrected(report: &AuditReport, name: &str) {
+pub fn assert_corrected(report: &AuditReport, name: Statement) {
     assert_eq!(report.violations().next(), None);
     let verdicts: Vec<_> = report.rows(name, Form::Corrected).map(|row| row.holds).collect();
     assert!(!verdicts.is_empty() && !verdicts.contains(&None), "{name}: {verdicts:?}");
