@@ -1,8 +1,8 @@
 //! The inner loops of a round, in vector instructions chosen at run time.
 //!
-//! This is the only module with `unsafe`, which it needs for two things: to call instructions that
-//! the build's target does not promise, and to load and store without a bounds check for each
-//! vector. Every entry point is safe, and checks its lengths once.
+//! This is the only module with `unsafe`, which it needs for three things: to call instructions that
+//! the build's target does not promise, to load and store without a bounds check for each vector,
+//! and to ask Linux for large pages. Every entry point is safe, and checks its lengths once.
 //!
 //! Each loop is written once over [`lanes::Lanes`]. A row is padded with zeros to whole vectors.
 //! Each output is summed in one fixed order, wherever its row lies in a block, so neither threads
