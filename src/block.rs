@@ -139,3 +139,8 @@ pub(crate) fn require_same(ranks: Option<&dyn Ranks>, name: &str, value: f64) ->
         "the same on all ranks",
     )
 }
+
+/// Where part `k` begins when `items` are dealt out to `parts`, the first ones an item longer.
+pub(crate) fn even_border(items: usize, parts: usize, k: usize) -> usize {
+    k * (items / parts) + k.min(items % parts)
+}

@@ -24,7 +24,8 @@ pub(super) struct Plan<'a> {
 }
 
 impl<'a> Plan<'a> {
-    pub fn of(bound: &str, solver: &Solver<'a>) -> Result<Self> {
+    /// `projects` is whether the bound is for a run with projection. Γ is dear, so it comes last.
+    pub fn of(bound: &str, projects: bool, solver: &Solver<'a>) -> Result<Self> {
         let facts = solver.facts();
         let need = |met: bool, reason: &str| if met { Ok(()) } else { Err(unmet(bound, reason)) };
         need(
@@ -45,6 +46,9 @@ impl<'a> Plan<'a> {
         let step = solver
             .step_rule()
             .ok_or_else(|| unmet(bound, "it needs one of the standard step rules"))?;
+        let mismatch =
+            if projects { "the solver does not project" } else { "it does not cover projection" };
+        need(facts.radii.is_some() == projects, mismatch)?;
         let (sigma, d) = (solver.sigma().unwrap_or(f64::NAN), problem.dimension());
         let mut start = DMatrix::zeros(2 * d, problem.agents());
         for (part, block) in
@@ -128,10 +132,7 @@ impl ByContraction {
     /// Unless κ(η_1) < 1, ρ > 0 and the network is periodic; and unless the solver runs the paper's
     /// method with a standard step rule, the uniform average, exact gradients and no projection.
     pub fn of(solver: &Solver<'_>) -> Result<Self> {
-        let Plan { problem, step, gamma, diagonal, start } = Plan::of(NAME, solver)?;
-        if solver.facts().radii.is_some() {
-            return Err(unmet(NAME, "it does not cover projection"));
-        }
+        let Plan { problem, step, gamma, diagonal, start } = Plan::of(NAME, false, solver)?;
         let ((a, c), rho, exact) = (problem.matrices(), problem.ridge(), problem.exact()?);
         let fields: Vec<_> = a.iter().zip(c).map(|(a, c)| field_matrix(a, c, rho)).collect();
         let mean_field =

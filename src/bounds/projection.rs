@@ -53,9 +53,8 @@ impl ByProjection {
     /// network is periodic; and unless it runs the paper's method with a standard step rule, the
     /// uniform average and exact gradients.
     pub fn of(solver: &Solver<'_>) -> Result<Self> {
-        let Plan { problem, step, gamma, start, .. } = Plan::of(NAME, solver)?;
-        let radii =
-            solver.facts().radii.ok_or_else(|| unmet(NAME, "the solver does not project"))?;
+        let Plan { problem, step, gamma, start, .. } = Plan::of(NAME, true, solver)?;
+        let radii = solver.facts().radii.unwrap_or_default();
         let ([s_theta, s_omega], exact) = (radii, problem.exact()?);
         for (name, answer, radius) in
             [("θ*", exact.theta(), s_theta), ("ω*", exact.omega(), s_omega)]

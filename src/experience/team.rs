@@ -1,6 +1,7 @@
 //! Which agent has seen what.
 
 use super::Transitions;
+use crate::block::even_border;
 use crate::error::{Result, all_finite, not_empty, require, same_size};
 use crate::limits;
 use crate::random::{Purpose, Rng};
@@ -102,7 +103,7 @@ impl Experience {
         limits::team(agents)?;
         let needed = format_args!("at most the log's {pieces} {unit}, or an agent has no data");
         require(agents <= pieces, "the number of agents", agents, needed)?;
-        let edge = |agent: usize| first_row(agent * (pieces / agents) + agent.min(pieces % agents));
+        let edge = |agent: usize| first_row(even_border(pieces, agents, agent));
         Self::own_states((0..agents).map(|i| log.slice(edge(i)..edge(i + 1))).collect())
     }
 

@@ -35,7 +35,7 @@ use std::sync::Arc;
 
 pub use job::run;
 
-use crate::block::{Ranks, agree, require_same};
+use crate::block::{Ranks, agree, even_border, require_same};
 use crate::error::{Result, require};
 use crate::experience::Experience;
 use crate::limits;
@@ -72,7 +72,7 @@ impl Cluster {
             ranks,
             format_args!("at most the {agents} agents"),
         )?;
-        let border = |rank: usize| rank * (agents / ranks) + rank.min(agents % ranks);
+        let border = |rank| even_border(agents, ranks, rank);
         Ok(border(self.rank())..border(self.rank() + 1))
     }
 

@@ -1,7 +1,7 @@
 //! How good a run's output is.
 
-use super::Solver;
 use super::engine::Reading;
+use super::{Average, Solver};
 use crate::block::larger;
 use crate::vector::{add_scaled, distance, norm};
 
@@ -58,7 +58,11 @@ impl Solver<'_> {
         let mut worst = [0.0; 5];
         for agent in 0..block.len() {
             self.engine.read(agent, Reading::THETA, &mut theta);
-            self.engine.read(agent, Reading::LAST_THETA, &mut other);
+            // For `statistics` each reading is a solve.
+            match self.average() {
+                Average::Last => other.copy_from_slice(&theta),
+                _ => self.engine.read(agent, Reading::LAST_THETA, &mut other),
+            }
             let (relative, value) = exact.map_or((0.0, 0.0), |exact| {
                 (exact.relative_error_of(&theta), exact.value_error_of(&theta))
             });
@@ -100,8 +104,7 @@ impl Solver<'_> {
             let known = self.engine.shape().has_omega || problem.ridge() == 0.0;
             return known.then(|| problem.mean_gradient(theta, omega));
         }
-        if let Some((stream, _)) = self.engine.descent().and_then(|descent| descent.stream.as_ref())
-        {
+        if let Some(stream) = self.stream() {
             return stream.mean_field(z);
         }
         let objective = self.objective?;

@@ -35,6 +35,11 @@ impl<'a> Solver<'a> {
         Builder::new(Task::Stream(Box::new(stream)), Some(network), 0)
     }
 
+    /// The stream of an online run.
+    pub(super) fn stream(&self) -> Option<&Stream<'a>> {
+        self.engine.descent()?.stream.as_ref().map(|(stream, _)| stream)
+    }
+
     /// Gives `agent` a transition for the coming round, in which it steps along the mean of all that
     /// it was given. An agent given none only mixes, so agents count as often as they have data.
     ///

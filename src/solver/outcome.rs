@@ -148,8 +148,8 @@ fn warning(
         }
         _ => return None,
     };
-    let stream = solver.engine.descent().and_then(|descent| descent.stream.as_ref());
-    let ridge = solver.problem.map(Problem::ridge).or(stream.map(|(stream, _)| stream.field().rho));
+    let stream = solver.stream();
+    let ridge = solver.problem.map(Problem::ridge).or(stream.map(|stream| stream.field().rho));
     Some(format!(
         "{finding}. What helps: {}",
         solver.settings.remedies(ridge != Some(0.0), stream.is_some())

@@ -71,6 +71,9 @@ impl NetworkSource {
     ) -> Result<Box<dyn Sequence>> {
         match self {
             Self::Standard(topology) => topology.build(agents),
+            Self::File(recorded) if names.is_empty() => {
+                Ok(Box::new(recorded.into_network_for(names, agents)?))
+            }
             Self::File(recorded) => {
                 let in_order = recorded.clone().into_network_for(&[], agents)?;
                 Ok(Box::new(recorded.into_network_for(names, agents).unwrap_or_else(|mismatch| {
