@@ -52,8 +52,10 @@ pub(super) trait Lanes: Copy {
     fn plus_product(self, a: Self, b: Self) -> Self;
     /// self − a·b
     fn minus_product(self, a: Self, b: Self) -> Self;
-    /// Lane k is the sum of the lanes of `rows[k]`.
-    fn sums(rows: [Self; 4]) -> Self;
+    /// Lane l takes lane l xor 1.
+    fn swap_neighbours(self) -> Self;
+    /// Lane l takes lane l xor 2.
+    fn swap_halves(self) -> Self;
 }
 
 #[derive(Clone, Copy)]
@@ -107,8 +109,15 @@ impl Lanes for Portable {
     }
 
     #[inline(always)]
-    fn sums(rows: [Self; 4]) -> Self {
-        Self(rows.map(|Self([a, b, c, d])| (a + b) + (c + d)))
+    fn swap_neighbours(self) -> Self {
+        let [a, b, c, d] = self.0;
+        Self([b, a, d, c])
+    }
+
+    #[inline(always)]
+    fn swap_halves(self) -> Self {
+        let [a, b, c, d] = self.0;
+        Self([c, d, a, b])
     }
 }
 
@@ -124,16 +133,20 @@ mod avx2 {
         task.run::<Avx2>();
     }
 
-    /// (a₀ + a₁, b₀ + b₁, a₂ + a₃, b₂ + b₃).
+    /// Spelled out, since the compiler would choose `vpermpd`, which is twice the work on AMD's cores.
     #[inline]
     #[target_feature(enable = "avx2,fma")]
-    fn pair_sums(a: __m256d, b: __m256d) -> __m256d {
-        let mut odd = _mm256_unpackhi_pd(a, b);
-        // The empty statement keeps the compiler from making this the slower `vhaddpd`.
+    fn swap_halves(vector: __m256d) -> __m256d {
+        let swapped;
         unsafe {
-            std::arch::asm!("/* {0} */", inout(ymm_reg) odd, options(pure, nomem, nostack, preserves_flags))
+            std::arch::asm!(
+                "vperm2f128 {0}, {1}, {1}, 1",
+                lateout(ymm_reg) swapped,
+                in(ymm_reg) vector,
+                options(pure, nomem, nostack, preserves_flags),
+            )
         };
-        _mm256_add_pd(_mm256_unpacklo_pd(a, b), odd)
+        swapped
     }
 
     /// Private, and named only by `run`, so its methods execute only where AVX2 and FMA exist.
@@ -177,13 +190,13 @@ mod avx2 {
         }
 
         #[inline(always)]
-        fn sums([a, b, c, d]: [Self; 4]) -> Self {
-            unsafe {
-                let (ab, cd) = (pair_sums(a.0, b.0), pair_sums(c.0, d.0));
+        fn swap_neighbours(self) -> Self {
+            Self(unsafe { _mm256_permute_pd::<0b0101>(self.0) })
+        }
 
-                let crossed = _mm256_permute2f128_pd::<0x21>(ab, cd);
-                Self(_mm256_add_pd(_mm256_blend_pd::<0b1100>(ab, cd), crossed))
-            }
+        #[inline(always)]
+        fn swap_halves(self) -> Self {
+            Self(unsafe { swap_halves(self.0) })
         }
     }
 }

@@ -2,14 +2,7 @@
 
 use super::LANES;
 use super::lanes::{Isa, Lanes, Task};
-
-/// One neighbour's share in an agent's mix.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) struct Link {
-    /// A row of [`Mix::rows`], or past their end a row of [`Mix::remote`].
-    pub source: u32,
-    pub weight: f64,
-}
+use super::links::{Link, Links};
 
 /// One round's mixing of a block of agents.
 #[derive(Clone, Copy)]
@@ -19,11 +12,7 @@ pub(crate) struct Mix<'a> {
     pub rows: &'a [f64],
     /// What has arrived from agents outside the block.
     pub remote: &'a [f64],
-    /// Each agent's weight for its own row.
-    pub own: &'a [f64],
-    /// Agent i hears `links[starts[i]..starts[i + 1]]`.
-    pub starts: &'a [u32],
-    pub links: &'a [Link],
+    pub links: &'a Links,
 }
 
 /// What a round writes, for consecutive agents.
@@ -34,131 +23,127 @@ pub(crate) struct Target<'a> {
     pub sum: Option<(f64, &'a mut [f64])>,
 }
 
-impl<'a> Mix<'a> {
+impl Mix<'_> {
     /// Writes the mixed rows. With a `step`, `next` holds the field on entry, and step × field is
     /// taken off.
     pub fn apply(&self, isa: Isa, step: Option<f64>, target: Target<'_>) {
         isa.run(Apply { mix: self, step, target });
     }
 
-    /// Checks all lengths once, for rows that must be `width` long.
+    /// Checks all lengths once, for the agents from `first` on whose rows make up `len` numbers.
     #[inline(always)]
-    pub(super) fn checked(&self, width: usize, target: &mut Target<'_>) -> Mixer<'a> {
-        let (first, agents) = (target.first, target.next.len() / width);
-        assert!(
-            width == self.width
-                && width.is_multiple_of(LANES)
-                && self.rows.len() == self.own.len() * width
-        );
-        assert!(first + agents <= self.own.len() && self.own.len() < self.starts.len());
-        let (sum_weight, sum) = match &mut target.sum {
-            Some((weight, sum)) => (*weight, sum[..agents * width].as_mut_ptr()),
-            None => (0.0, std::ptr::null_mut()),
-        };
+    pub(super) fn checked(self, first: usize, len: usize, sum: Option<(f64, &mut [f64])>) -> Mixer {
+        let Self { width, rows, remote, links: Links { own, starts, links, sources } } = self;
+        let held = own.len();
+        assert!(width.is_multiple_of(LANES) && rows.len() == held * width);
+        assert!(first <= held && len <= (held - first) * width);
+        assert!(sources.saturating_sub(held) * width <= remote.len());
+        let start = starts.get(first).map_or(0, |&start| start as usize);
         Mixer {
-            mix: Mix { width, ..*self },
-            first,
-            agents,
-            next: target.next.as_mut_ptr(),
-            sum,
-            sum_weight,
+            width,
+            held,
+            rows: rows.as_ptr(),
+            remote: remote.as_ptr().wrapping_sub(rows.len()),
+            links: links.as_ptr(),
+            own: own.as_ptr().wrapping_add(first),
+            link: links.as_ptr().wrapping_add(start),
+            end: starts.as_ptr().wrapping_add(first + 1),
+            sum: sum.map(|(weight, sum)| (weight, sum[..len].as_mut_ptr())),
         }
     }
 }
 
-/// A [`Mix`] and its [`Target`], whose lengths fit. Rows are counted from the target's first.
-#[derive(Clone, Copy)]
-pub(super) struct Mixer<'a> {
-    mix: Mix<'a>,
-    pub first: usize,
-    pub agents: usize,
-    pub next: *mut f64,
-    /// Null if there is none.
-    pub sum: *mut f64,
-    sum_weight: f64,
+/// A [`Mix`] whose lengths fit, on its way through consecutive agents.
+///
+/// It keeps a pointer into each table: at small widths, finding an address from an agent's number takes
+/// long enough to stall the arithmetic.
+pub(super) struct Mixer {
+    width: usize,
+    held: usize,
+    /// Where row 0 lies or would lie, for the sources below `held` and for the others.
+    rows: *const f64,
+    remote: *const f64,
+    links: *const Link,
+    /// The next agent's own weight, first link, end of its links, and sum.
+    own: *const f64,
+    link: *const Link,
+    end: *const u32,
+    sum: Option<(f64, *mut f64)>,
 }
 
-impl Mixer<'_> {
-    /// Does one agent. `descent` is the step and the agent's field, which may lie in `next`.
+impl Mixer {
+    /// Mixes the next agent's row `z` into `next`, which with a `step` holds its field on entry.
     ///
     /// # Safety
-    /// `row` must be below `agents`, and the field must be a whole row.
+    /// One of the checked agents must be left, and both pointers must be good for a row.
     #[inline(always)]
-    pub unsafe fn agent<V: Lanes>(&self, row: usize, descent: Option<(f64, *const f64)>) {
-        let (vectors, agent) = (self.mix.width / LANES, self.first + row);
-        // SAFETY: `checked` found `starts` longer than the agents. The pieces add up to the width.
+    pub unsafe fn agent<V: Lanes>(&mut self, z: *const f64, next: *mut f64, step: Option<f64>) {
+        let (vectors, mut link) = (self.width / LANES, self.link);
+        // SAFETY: the caller's promise, and the pieces add up to the width.
         unsafe {
-            let starts = self.mix.starts.as_ptr().add(agent);
-            let links = &self.mix.links[*starts as usize..*starts.add(1) as usize];
             for eight in 0..vectors / 8 {
-                self.columns::<V, 8>(row, links, 8 * eight * LANES, descent);
+                link = self.columns::<V, 8>(8 * eight * LANES, z, next, step);
             }
             if vectors & 4 != 0 {
-                self.columns::<V, 4>(row, links, (vectors & !7) * LANES, descent);
+                link = self.columns::<V, 4>((vectors & !7) * LANES, z, next, step);
             }
             if vectors & 2 != 0 {
-                self.columns::<V, 2>(row, links, (vectors & !3) * LANES, descent);
+                link = self.columns::<V, 2>((vectors & !3) * LANES, z, next, step);
             }
             if vectors & 1 != 0 {
-                self.columns::<V, 1>(row, links, (vectors & !1) * LANES, descent);
+                link = self.columns::<V, 1>((vectors & !1) * LANES, z, next, step);
             }
+            (self.own, self.link, self.end) = (self.own.add(1), link, self.end.add(1));
+            self.sum = self.sum.map(|(weight, sum)| (weight, sum.add(self.width)));
         }
     }
 
+    /// Returns the link after the agent's last.
     #[inline(always)]
     #[allow(clippy::needless_range_loop, reason = "constant ranges unroll into registers")]
     unsafe fn columns<V: Lanes, const VECTORS: usize>(
         &self,
-        row: usize,
-        links: &[Link],
         column: usize,
-        descent: Option<(f64, *const f64)>,
-    ) {
-        let Mix { width, rows, remote, own, .. } = self.mix;
-        // SAFETY: the caller keeps the row and the columns within what `checked` found. A link's
-        // source is compared with the block, or else sliced from `remote`.
+        z: *const f64,
+        next: *mut f64,
+        step: Option<f64>,
+    ) -> *const Link {
+        // SAFETY: the caller keeps the agent and the columns within what `checked` found. `Links`
+        // keeps its ranges valid, and `checked` found a row for its largest source.
         unsafe {
-            let (at, z) =
-                (row * width + column, rows.as_ptr().add((self.first + row) * width + column));
-            let mut mixed = [V::splat(*own.get_unchecked(self.first + row)); VECTORS];
+            let (z, next) = (z.add(column), next.add(column));
+            let mut mixed = [V::splat(*self.own); VECTORS];
             for v in 0..VECTORS {
-                let z = V::load(z.add(v * LANES));
-                mixed[v] = match descent {
-                    Some((step, field)) => V::splat(-step)
-                        .mul(V::load(field.add(column + v * LANES)))
-                        .plus_product(mixed[v], z),
-                    None => mixed[v].mul(z),
-                };
+                mixed[v] = mixed[v].mul(V::load(z.add(v * LANES)));
             }
-            if !self.sum.is_null() {
+            if let Some((weight, sum)) = self.sum {
                 for v in 0..VECTORS {
-                    let sum = self.sum.add(at + v * LANES);
-                    V::load(sum)
-                        .plus_product(V::splat(self.sum_weight), V::load(z.add(v * LANES)))
-                        .store(sum);
+                    let (z, sum) = (V::load(z.add(v * LANES)), sum.add(column + v * LANES));
+                    V::load(sum).plus_product(V::splat(weight), z).store(sum);
                 }
             }
-            for &Link { source, weight } in links {
-                let heard = match (source as usize).checked_sub(own.len()) {
-                    None => rows.as_ptr().add(source as usize * width),
-                    Some(arrival) => arrived(remote, arrival, width),
-                };
+            let (mut link, end) = (self.link, self.links.add(*self.end as usize));
+            while link < end {
+                let (source, weight) = ((*link).source as usize, V::splat((*link).weight));
+                link = link.add(1);
+                let table = if source < self.held { self.rows } else { self.remote };
+                let heard = table.wrapping_add(source * self.width + column);
                 for v in 0..VECTORS {
-                    mixed[v] = mixed[v]
-                        .plus_product(V::splat(weight), V::load(heard.add(column + v * LANES)));
+                    mixed[v] = mixed[v].plus_product(weight, V::load(heard.add(v * LANES)));
+                }
+            }
+            // The field comes last, since its last sums may still be under way.
+            if let Some(step) = step {
+                for v in 0..VECTORS {
+                    mixed[v] = mixed[v].minus_product(V::splat(step), V::load(next.add(v * LANES)));
                 }
             }
             for v in 0..VECTORS {
-                mixed[v].store(self.next.add(at + v * LANES));
+                mixed[v].store(next.add(v * LANES));
             }
+            link
         }
     }
-}
-
-#[inline(always)]
-fn arrived(remote: &[f64], arrival: usize, width: usize) -> *const f64 {
-    std::hint::cold_path();
-    remote[arrival * width..][..width].as_ptr()
 }
 
 struct Apply<'a, 'b> {
@@ -169,16 +154,13 @@ struct Apply<'a, 'b> {
 
 impl Task for Apply<'_, '_> {
     #[inline(always)]
-    fn run<V: Lanes>(mut self) {
-        let (width, mixer) = (self.mix.width, self.mix.checked(self.mix.width, &mut self.target));
-        for row in 0..mixer.agents {
-            // SAFETY: the row is one of the target's, and so is its field.
-            unsafe {
-                match self.step {
-                    Some(step) => mixer.agent::<V>(row, Some((step, mixer.next.add(row * width)))),
-                    None => mixer.agent::<V>(row, None),
-                }
-            }
+    fn run<V: Lanes>(self) {
+        let (Mix { width, rows, .. }, Target { first, next, sum }) = (*self.mix, self.target);
+        let mut mixer = self.mix.checked(first, next.len(), sum);
+        for (z, next) in rows[first * width..].chunks_exact(width).zip(next.chunks_exact_mut(width))
+        {
+            // SAFETY: each chunk is the row of an agent that was checked.
+            unsafe { mixer.agent::<V>(z.as_ptr(), next.as_mut_ptr(), self.step) }
         }
     }
 }

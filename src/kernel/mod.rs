@@ -10,8 +10,41 @@
 
 #![allow(unsafe_code)]
 
+/// Repeats `$body` for each `$index` below a constant of at most 6. The compiler does not unroll a loop
+/// with a long body, and what it indexes then leaves the registers.
+macro_rules! unrolled {
+    ($index:ident < $count:ident => $body:expr) => {
+        const { assert!($count <= 6) };
+        unrolled!($index < $count => $body; 0 1 2 3 4 5)
+    };
+    ($index:ident < $count:ident => $body:expr; $($value:literal)*) => {$(
+        let $index = $value;
+        if $index < $count {
+            $body
+        }
+    )*};
+}
+
+/// Runs `$task` as compiled for rows of twice `$bands` vectors, where 0 stands for any number. At small
+/// sizes a loop's bookkeeping costs as much as its arithmetic, unless its strides are constants.
+macro_rules! by_width {
+    ($isa:expr, $bands:expr, $task:ident $fields:tt) => {
+        match $bands {
+            1 => $isa.run($task::<1> $fields),
+            2 => $isa.run($task::<2> $fields),
+            3 => $isa.run($task::<3> $fields),
+            4 => $isa.run($task::<4> $fields),
+            5 => $isa.run($task::<5> $fields),
+            6 => $isa.run($task::<6> $fields),
+            _ => $isa.run($task::<0> $fields),
+        }
+    };
+}
+
 mod buffer;
+mod field;
 mod lanes;
+mod links;
 mod mix;
 mod product;
 mod round;
@@ -21,10 +54,12 @@ mod size;
 mod tests;
 
 pub(crate) use buffer::Buffer;
+pub(crate) use field::Saddles;
 pub(crate) use lanes::Isa;
-pub(crate) use mix::{Link, Mix, Target};
+pub(crate) use links::{Link, Links};
+pub(crate) use mix::{Mix, Target};
 pub(crate) use product::{GROUP, Product};
-pub(crate) use round::Saddles;
+pub(crate) use round::Turn;
 pub(crate) use size::largest_norm;
 
 /// Numbers in a vector.

@@ -3,11 +3,11 @@
 use super::lanes::{Isa, Lanes, Task};
 use super::{Buffer, LANES, padded};
 
-/// Agents that share each load of the matrix. Six rows of two vectors fill the 16 registers.
+/// Agents that go through a panel together, while it is in the nearest cache.
 pub(crate) const GROUP: usize = 6;
-const PANEL: usize = 2 * LANES;
+const PANEL: usize = 4 * LANES;
 
-/// A matrix M, stored as panels of eight columns in the order in which they are read.
+/// A matrix M, stored as panels of sixteen columns in the order in which they are read.
 #[derive(Debug, Clone)]
 pub(crate) struct Product {
     panels: Buffer,
@@ -70,31 +70,43 @@ impl Multiply {
     /// Each operand must hold that many rows: of the matrix's depth for x, and its width for the others.
     #[inline(always)]
     pub unsafe fn group<V: Lanes>(self, rows: usize, at: Operands) {
-        // SAFETY: the caller's promise.
+        let rest = self.width / PANEL * PANEL;
+        // SAFETY: the caller's promise, and the panels add up to the width.
         unsafe {
-            match rows {
-                GROUP => self.rows::<V, GROUP>(at),
-                4 | 5 => self.rows::<V, 4>(at),
-                2 | 3 => self.rows::<V, 2>(at),
-                _ => {}
+            for panel in 0..self.width / PANEL {
+                self.panel::<V, 4>(rows, at, panel * PANEL);
             }
-            if rows % 2 == 1 {
-                let (row, base) =
-                    ((rows - 1) * self.stride, at.base.add((rows - 1) * self.base_stride));
-                self.rows::<V, 1>(Operands { x: at.x.add(row), base, out: at.out.add(row), ..at });
+            match (self.width - rest) / LANES {
+                3 => self.panel::<V, 3>(rows, at, rest),
+                2 => self.panel::<V, 2>(rows, at, rest),
+                1 => self.panel::<V, 1>(rows, at, rest),
+                _ => {}
             }
         }
     }
 
+    /// Takes as many rows at a time as have their sums in twelve of the sixteen registers.
     #[inline(always)]
-    unsafe fn rows<V: Lanes, const ROWS: usize>(self, at: Operands) {
-        // SAFETY: the caller's promise, and the tiles stay within the width.
+    unsafe fn panel<V: Lanes, const VECTORS: usize>(
+        self,
+        rows: usize,
+        at: Operands,
+        column: usize,
+    ) {
+        // SAFETY: the caller's promise, and the tiles add up to the rows.
         unsafe {
-            for panel in 0..self.width / PANEL {
-                self.tile::<V, ROWS, 2>(at, panel * PANEL);
+            if rows == GROUP && VECTORS <= 2 {
+                return self.tile::<V, GROUP, VECTORS>(at, 0, column);
             }
-            if !self.width.is_multiple_of(PANEL) {
-                self.tile::<V, ROWS, 1>(at, self.width - LANES);
+            if rows >= 3 {
+                self.tile::<V, 3, VECTORS>(at, 0, column);
+            }
+            let row = if rows >= 3 { 3 } else { 0 };
+            match rows - row {
+                3 => self.tile::<V, 3, VECTORS>(at, 3, column),
+                2 => self.tile::<V, 2, VECTORS>(at, row, column),
+                1 => self.tile::<V, 1, VECTORS>(at, row, column),
+                _ => {}
             }
         }
     }
@@ -104,30 +116,37 @@ impl Multiply {
     unsafe fn tile<V: Lanes, const ROWS: usize, const VECTORS: usize>(
         self,
         at: Operands,
+        row: usize,
         column: usize,
     ) {
         // SAFETY: the caller's promise. The panel at `column` is `depth` rows of `VECTORS` vectors.
         unsafe {
             let panel = self.panels.add(column * self.depth);
+            let (x, out) = (at.x.add(row * self.stride), at.out.add(row * self.stride + column));
+            let base = at.base.add(row * self.base_stride + column);
             let mut sums = [[V::splat(at.scale); VECTORS]; ROWS];
             for r in 0..ROWS {
                 for v in 0..VECTORS {
-                    sums[r][v] = sums[r][v]
-                        .mul(V::load(at.base.add(r * self.base_stride + column + v * LANES)));
+                    sums[r][v] =
+                        sums[r][v].mul(V::load(base.add(r * self.base_stride + v * LANES)));
                 }
             }
             for k in 0..self.depth {
-                for r in 0..ROWS {
-                    let factor = V::splat(*at.x.add(r * self.stride + k));
-                    for v in 0..VECTORS {
-                        sums[r][v] = sums[r][v]
-                            .plus_product(factor, V::load(panel.add((k * VECTORS + v) * LANES)));
-                    }
+                // Whichever operands are fewer stay in the remaining registers.
+                for n in 0..ROWS * VECTORS {
+                    let (r, v) = if ROWS < VECTORS {
+                        (n % ROWS, n / ROWS)
+                    } else {
+                        (n / VECTORS, n % VECTORS)
+                    };
+                    let factor = V::splat(*x.add(r * self.stride + k));
+                    let entries = V::load(panel.add((k * VECTORS + v) * LANES));
+                    sums[r][v] = sums[r][v].plus_product(factor, entries);
                 }
             }
             for r in 0..ROWS {
                 for v in 0..VECTORS {
-                    sums[r][v].store(at.out.add(r * self.stride + column + v * LANES));
+                    sums[r][v].store(out.add(r * self.stride + v * LANES));
                 }
             }
         }

@@ -3,6 +3,8 @@
 //! Reading the matrices is what costs here. So A is read once for both its products, and only the
 //! lower half of C is stored.
 
+use std::iter::once;
+
 use nalgebra::DMatrix;
 
 use super::lanes::Lanes;
@@ -11,19 +13,23 @@ use super::{Buffer, LANES, padded};
 const TILE: usize = LANES * LANES;
 
 /// Each agent's A and C as 4×4 tiles, in the order in which they are read: for each band of four
-/// rows, all of A's tiles and then C's up to the diagonal.
+/// rows, C's tile on the diagonal, all of A's, and C's others.
+///
+/// Lane l of a tile's vector k is the entry in column l and row l xor k. So each vector has one entry
+/// of every row and of every column, and neither product needs a sum across lanes.
 pub(super) fn pack(a: &[DMatrix<f64>], c: &[DMatrix<f64>]) -> Buffer {
     let bands = padded(a[0].nrows()) / LANES;
     let mut tiles = Buffer::zeros(a.len() * numbers_an_agent(bands));
     let places = a.iter().zip(c).flat_map(|(a, c)| {
         (0..bands).flat_map(move |band| {
             let of_a = (0..bands).map(move |q| (a, band, q));
-            of_a.chain((0..=band).map(move |q| (c, band, q)))
+            once((c, band, band)).chain(of_a).chain((0..band).map(move |q| (c, band, q)))
         })
     });
     for (tile, (matrix, band, q)) in tiles.chunks_mut(TILE).zip(places) {
-        for (k, entry) in tile.iter_mut().enumerate() {
-            let place = (band * LANES + k / LANES, q * LANES + k % LANES);
+        for (at, entry) in tile.iter_mut().enumerate() {
+            let (k, lane) = (at / LANES, at % LANES);
+            let place = (band * LANES + (lane ^ k), q * LANES + lane);
             *entry = matrix.get(place).copied().unwrap_or(0.0);
         }
     }
@@ -44,85 +50,89 @@ pub(super) struct Agent {
 }
 
 impl Agent {
-    /// Writes the field.
+    /// Writes the field. `BANDS` is the number of bands, or 0 if that is not a constant.
     ///
     /// # Safety
     /// A row must be writable at `field`.
     #[inline(always)]
-    pub unsafe fn write<V: Lanes>(mut self, rho: f64, field: *mut f64) {
-        // SAFETY: the caller's promise, and the bands are taken in order.
+    pub unsafe fn write<V: Lanes, const BANDS: usize>(mut self, rho: f64, field: *mut f64) {
+        // With constant indices this array stays in registers.
+        let mut registers = [[0.0; LANES]; BANDS];
+        let theta: *mut f64 = if BANDS == 0 { field } else { registers.as_mut_ptr().cast() };
+        // SAFETY: the caller's promise. `theta` has a vector for each band, and they are taken in order.
         unsafe {
-            self.start::<V>(rho, field);
-            for band in 0..self.bands {
-                self.band::<V>(band, field);
+            let omega = field.add(self.bands * LANES);
+            for q in 0..self.bands {
+                V::splat(rho).mul(V::load(self.z.add(q * LANES))).store(theta.add(q * LANES));
+            }
+            if BANDS == 0 {
+                for band in 0..self.bands {
+                    self.band::<V>(band, theta, omega);
+                }
+            }
+            unrolled!(band < BANDS => self.band::<V>(band, theta, omega));
+            for q in 0..BANDS {
+                V::load(theta.add(q * LANES)).store(field.add(q * LANES));
             }
         }
     }
 
-    /// Sets F_θ to ρθ.
+    /// Adds all that four rows of A and C give to F_θ and F_ω.
     ///
     /// # Safety
-    /// A row must be writable at `field`.
+    /// Half a row must be writable at each, and the bands must be taken once each, in order.
     #[inline(always)]
-    unsafe fn start<V: Lanes>(&self, rho: f64, field: *mut f64) {
-        for q in 0..self.bands {
-            // SAFETY: θ and F_θ have `bands` vectors.
-            unsafe { V::splat(rho).mul(V::load(self.z.add(q * LANES))).store(field.add(q * LANES)) }
-        }
-    }
-
-    /// Adds all that four rows of A and C give to the field.
-    ///
-    /// # Safety
-    /// A row must be writable at `field`, and the bands must be taken once each, in order.
-    #[inline(always)]
-    #[allow(clippy::needless_range_loop, reason = "constant ranges unroll into registers")]
-    unsafe fn band<V: Lanes>(&mut self, band: usize, field: *mut f64) {
+    unsafe fn band<V: Lanes>(&mut self, band: usize, theta: *mut f64, omega: *mut f64) {
         let (half, at) = (self.bands * LANES, band * LANES);
         // SAFETY: every offset lies in the row, and the bands take `numbers_an_agent` in all.
         unsafe {
-            let w = self.z.add(half + at);
-            let w = [V::splat(*w), V::splat(*w.add(1)), V::splat(*w.add(2)), V::splat(*w.add(3))];
-            let mut sums = [V::splat(0.0); LANES];
+            let w = V::load(self.z.add(half + at));
+            // C's tile on the diagonal counts once, and starts the sums.
+            let mut sums = [
+                V::load(self.b.add(at)).plus_product(V::load(self.tile), w),
+                V::load(self.tile.add(LANES)).mul(w),
+                V::load(self.tile.add(2 * LANES)).mul(w),
+                V::load(self.tile.add(3 * LANES)).mul(w),
+            ];
+            self.tile = self.tile.add(TILE);
+            let w = [w, w.swap_neighbours(), w.swap_halves(), w.swap_halves().swap_neighbours()];
             for q in 0..self.bands {
-                self.both_ways(q * LANES, V::minus_product, &mut sums, &w, field);
+                let (x, total) = (self.z.add(q * LANES), theta.add(q * LANES));
+                self.both_ways(V::load(x), V::minus_product, &mut sums, &w, total);
             }
             for q in 0..band {
-                self.both_ways(half + q * LANES, V::plus_product, &mut sums, &w, field);
+                let (x, total) = (self.z.add(half + q * LANES), omega.add(q * LANES));
+                self.both_ways(V::load(x), V::plus_product, &mut sums, &w, total);
             }
-            // The diagonal tile is symmetric, so it needs no sum across lanes.
-            let mut own = V::load(self.b.add(at));
-            for r in 0..LANES {
-                own = own.plus_product(V::load(self.tile.add(r * LANES)), w[r]);
-            }
-            self.tile = self.tile.add(TILE);
-            own.add(V::sums(sums)).store(field.add(half + at));
+            let near = sums[0].add(sums[1].swap_neighbours());
+            let far = sums[2].add(sums[3].swap_neighbours());
+            near.add(far.swap_halves()).store(omega.add(at));
         }
     }
 
-    /// Takes the next tile: joins tile·`z[at..]` to `sums` lane by lane, and adds tileᵀ·w to
-    /// `field[at..]`.
+    /// Takes the next tile: joins tile·x to `sums`, and adds tileᵀ·w to `total`. Lane l of `sums[k]`
+    /// and of `w[k]` belongs to row l xor k.
     ///
     /// # Safety
-    /// A tile must be left, and `at` must be a vector of the row.
+    /// A tile must be left, and a vector must be writable at `total`.
     #[inline(always)]
     unsafe fn both_ways<V: Lanes>(
         &mut self,
-        at: usize,
+        x: V,
         join: impl Fn(V, V, V) -> V,
         sums: &mut [V; LANES],
         w: &[V; LANES],
-        field: *mut f64,
+        total: *mut f64,
     ) {
         // SAFETY: the caller's promise.
         unsafe {
-            let (x, mut total) = (V::load(self.z.add(at)), V::load(field.add(at)));
-            for r in 0..LANES {
-                let entries = V::load(self.tile.add(r * LANES));
-                sums[r] = join(sums[r], entries, x);
-                total = total.plus_product(entries, w[r]);
+            let mut sum = V::load(total);
+            for k in 0..LANES {
+                let entries = V::load(self.tile.add(k * LANES));
+                sums[k] = join(sums[k], entries, x);
+                sum = sum.plus_product(entries, w[k]);
             }
-            total.store(field.add(at));
+            sum.store(total);
             self.tile = self.tile.add(TILE);
         }
     }

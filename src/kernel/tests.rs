@@ -38,9 +38,10 @@ fn product_matches_matrix_arithmetic() {
 #[test]
 fn field_matches_matrix_arithmetic_and_fusing_changes_no_bit() {
     let rng = &mut Rng::new(2);
-    for (d, shared) in (1..=70).flat_map(|d| [(d, false), (d, true)]) {
-        // Agent 0 is left out of the block that is written.
-        let agents = 2 + d % 13;
+    // Agent 0 is left out of the block that is written. Every shape of tile has its turn.
+    let tiles = (4..=32).step_by(4).flat_map(|d| (2..=8).map(move |agents| (d, agents)));
+    let sizes = (1..=70).map(|d| (d, 2 + d % 13)).chain(tiles);
+    for ((d, agents), shared) in sizes.flat_map(|size| [(size, false), (size, true)]) {
         let a: Vec<_> = (0..agents).map(|_| random(rng, d, d)).collect();
         let c: Vec<_> = (0..agents).map(|_| random(rng, d, d).symmetric_part()).collect();
         let (z, b) = (random(rng, d, 2 * agents), random(rng, d, agents));
@@ -57,17 +58,9 @@ fn field_matches_matrix_arithmetic_and_fusing_changes_no_bit() {
         } else {
             Saddles::own(&a, &c, 0.2, &b)
         };
-        let links: Vec<_> =
-            (1..=agents as u32).map(|source| Link { source, weight: 0.3 }).collect();
-        let (own, starts): (_, Vec<_>) = (vec![0.7; agents], (0..=agents as u32).collect());
-        let mix = Mix {
-            width,
-            rows: &rows,
-            remote: &rows[..width],
-            own: &own,
-            starts: &starts,
-            links: &links,
-        };
+        let mut links = Links::default();
+        (1..=agents as u32).for_each(|source| links.push(0.7, [Link { source, weight: 0.3 }]));
+        let mix = Mix { width, rows: &rows, remote: &rows[..width], links: &links };
         assert_paths_give(&expected, |isa| {
             let mut field = vec![f64::NAN; expected.len()];
             saddles.write(isa, 1, &rows[width..], &mut field);
@@ -78,13 +71,66 @@ fn field_matches_matrix_arithmetic_and_fusing_changes_no_bit() {
                 Target { first: 1, next: &mut apart.0, sum: Some((2.0, &mut apart.1)) },
             );
             fused.0.fill(f64::NAN);
-            let target =
-                &mut Target { first: 1, next: &mut fused.0, sum: Some((2.0, &mut fused.1)) };
-            saddles.descend(isa, &mix, 0.1, target, d % 2 == 0);
+            let target = Target { first: 1, next: &mut fused.0, sum: Some((2.0, &mut fused.1)) };
+            saddles.descend(isa, &mix, 0.1, target);
             assert_eq!(apart, fused);
             field
         });
     }
+}
+
+#[test]
+fn a_sprint_equals_its_rounds_in_separate_passes() {
+    let rng = &mut Rng::new(5);
+    for (d, isa) in (1..=70).flat_map(|d| [(d, Isa::best()), (d, Isa::PORTABLE)]) {
+        let (agents, width) = (1 + d % 8, 2 * padded(d));
+        let a: Vec<_> = (0..agents).map(|_| random(rng, d, d).symmetric_part()).collect();
+        let (start, b) = (pad(&random(rng, d, 2 * agents)), pad(&random(rng, d, agents)));
+        // Each agent hears from none to three others.
+        let plans = [0, 1].map(|_| {
+            let mut links = Links::default();
+            for _ in 0..agents {
+                let heard = (0..rng.below(4))
+                    .map(|_| Link { source: rng.below(agents) as u32, weight: rng.uniform() });
+                links.push(0.4, heard);
+            }
+            links
+        });
+        let turn = |t: usize| Turn {
+            links: &plans[t % 2],
+            step: 0.1 / t as f64,
+            weight: (t > 1).then_some(t as f64),
+        };
+        let turns: Vec<_> = (1..=2 + d % 3).map(turn).collect();
+        for saddles in [Saddles::shared(&a[0], &a[0], 0.2, &b), Saddles::own(&a, &a, 0.2, &b)] {
+            let mut apart = [0; 3].map(|_| Buffer::zeros(start.len()));
+            apart[0].copy_from_slice(&start);
+            let mut together = apart.clone();
+            let [rows, next, sum] = &mut apart;
+            for &Turn { links, step, weight } in &turns {
+                saddles.write(isa, 0, rows, next);
+                let sum = weight.map(|weight| (weight, &mut sum[..]));
+                Mix { width, rows, remote: &[], links }.apply(
+                    isa,
+                    Some(step),
+                    Target { first: 0, next, sum },
+                );
+                std::mem::swap(rows, next);
+            }
+            let [rows, spare, sum] = &mut together;
+            saddles.sprint(isa, &turns, [rows, spare], sum);
+            assert_eq!(together.map(|table| table.to_vec()), apart.map(|table| table.to_vec()));
+        }
+    }
+}
+
+#[test]
+#[should_panic = "remote.len()"]
+fn a_link_to_a_row_that_is_missing_is_not_followed() {
+    let mut links = Links::default();
+    links.push(1.0, [Link { source: 2, weight: 1.0 }]);
+    let mix = Mix { width: 4, rows: &[0.0; 4], remote: &[0.0; 4], links: &links };
+    mix.apply(Isa::best(), None, Target { first: 0, next: &mut [0.0; 4], sum: None });
 }
 
 #[test]
@@ -97,8 +143,10 @@ fn mix_matches_matrix_arithmetic() {
             [pad(&(&x * p - &field * 0.1)), pad(&(&sum + x.columns(0, 2) * 2.0))].concat();
         let (width, all) = (padded(d), pad(&x));
         let (rows, remote) = all.split_at(2 * width);
-        let links = [Link { source: 1, weight: 0.2 }, Link { source: 2, weight: 0.3 }];
-        let mix = Mix { width, rows, remote, own: &[0.5, 1.0], starts: &[0, 2, 2], links: &links };
+        let mut links = Links::default();
+        links.push(0.5, [Link { source: 1, weight: 0.2 }, Link { source: 2, weight: 0.3 }]);
+        links.push(1.0, []);
+        let mix = Mix { width, rows, remote, links: &links };
         assert_paths_give(&expected, |isa| {
             let (mut next, mut sum) = (pad(&field), pad(&sum));
             mix.apply(

@@ -67,7 +67,7 @@ impl fmt::Display for Average {
 /// would cancel after a blow-up.
 pub(super) struct Averager {
     average: Average,
-    sum: Buffer,
+    pub sum: Buffer,
     total: f64,
 }
 

@@ -11,9 +11,12 @@ use super::schedule::{Step, Steps};
 use super::setup::{Layout, Setup};
 use super::workers::{Workers, pieces};
 use crate::error::{Result, positive, require};
-use crate::kernel::{Buffer, GROUP, Isa, Mix, Target, largest_norm};
+use crate::kernel::{Buffer, GROUP, Isa, Mix, Target, Turn, largest_norm};
 use crate::problem::{Batch, Stream};
 use crate::vector::norm;
+
+/// The rounds that a sprint prepares at a time.
+const TURNS: usize = 32;
 
 pub(super) struct Descent<'a> {
     pub layout: Layout,
@@ -85,7 +88,7 @@ impl Descent<'_> {
     }
 
     /// Plays these rounds of a whole team on one thread, with the `plans` of a period, and returns the
-    /// messages sent. For a small team the driver's calls between two rounds cost a tenth of a round.
+    /// messages sent. For a small team the calls between two rounds would cost a tenth of a round.
     /// If the run is not of the plain kind, it plays nothing and returns `None`.
     pub fn sprint(&mut self, plans: &[Plan], rounds: RangeInclusive<u64>) -> Option<u64> {
         let (Field::Saddle(saddles), true, Some(_)) =
@@ -95,25 +98,20 @@ impl Descent<'_> {
         };
         // A rule's steps never grow, so if the last is valid, all are.
         self.steps.at(*rounds.end()).ok()?;
-        let (mut rows, mut next, width) = (&mut *self.rows, &mut *self.spare, self.layout.width());
         let (mut phase, mut messages) = (((rounds.start() - 1) % plans.len() as u64) as usize, 0);
-        for round in *rounds.start()..rounds.end() + 1 {
-            let (plan, step) = (&plans[phase], self.steps.unchecked(round));
-            let target = &mut Target { first: 0, next, sum: self.averager.admit(round) };
-            saddles.descend(
-                self.isa,
-                &plan.mix(width, rows, &[]),
-                step,
-                target,
-                round.is_multiple_of(2),
-            );
-            (rows, next) = (next, rows);
-            self.pushed += step * self.push;
-            messages += plan.messages;
-            phase = if phase + 1 == plans.len() { 0 } else { phase + 1 };
-        }
-        if rounds.count() % 2 == 1 {
-            std::mem::swap(&mut self.rows, &mut self.spare);
+        let mut turns = [Turn { links: &plans[0].links, step: 0.0, weight: None }; TURNS];
+        for first in rounds.clone().step_by(TURNS) {
+            let count = (rounds.end() - first + 1).min(TURNS as u64) as usize;
+            for (round, turn) in (first..).zip(&mut turns[..count]) {
+                let (plan, step) = (&plans[phase], self.steps.unchecked(round));
+                let weight = self.averager.admit(round).map(|(weight, _)| weight);
+                *turn = Turn { links: &plan.links, step, weight };
+                self.pushed += step * self.push;
+                messages += plan.messages;
+                phase = if phase + 1 == plans.len() { 0 } else { phase + 1 };
+            }
+            let tables = [&mut self.rows, &mut self.spare];
+            saddles.sprint(self.isa, &turns[..count], tables, &mut self.averager.sum);
         }
         Some(messages)
     }
@@ -150,13 +148,7 @@ impl<'a> Engine<'a> for Descent<'a> {
         let whole = Part { first: 0, next, sum, applied, streams };
         match field {
             Field::Saddle(saddles) if is_plain => whole.deal(round.workers, layout, |part| {
-                saddles.descend(
-                    isa,
-                    &mix,
-                    step,
-                    &mut part.target(weight),
-                    round.number.is_multiple_of(2),
-                );
+                saddles.descend(isa, &mix, step, part.target(weight));
             }),
             // A few agents at a time, so that their field is still in the nearest cache when it is used.
             _ => whole.deal(round.workers, layout, |part| {

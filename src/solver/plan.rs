@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::kernel::{Link, Mix};
+use crate::kernel::{Link, Links, Mix};
 use crate::network::Edge;
 
 /// How a method uses the graph.
@@ -28,9 +28,7 @@ impl Weights {
 /// Agents are numbered from 0 within the block, except in `incoming`, `outgoing` and `arrivals`.
 #[derive(Debug, Default)]
 pub(super) struct Plan {
-    own: Vec<f64>,
-    starts: Vec<u32>,
-    links: Vec<Link>,
+    pub links: Links,
     /// How many hear each agent. Empty with Laplacian weights.
     pub listeners: Vec<u32>,
     /// With a message for each link: the edges that the block hears, in the order of `links`.
@@ -59,27 +57,28 @@ impl Plan {
         self.arrivals.sort_unstable();
         self.arrivals.dedup();
 
-        self.links.clear();
-        self.links.extend(heard.iter().map(|edge| Link {
+        let link = |edge: &Edge| Link {
             source: match block.contains(&edge.from) {
                 true => edge.from - block.start,
                 false => block.len() + self.arrivals.partition_point(|&other| other < key(edge)),
             } as u32,
             weight: weights.sigma().map_or(1.0, |sigma| sigma * edge.weight),
-        }));
-        refill(&mut self.own, block.len(), 1.0);
-        refill(&mut self.starts, block.len() + 1, 0);
-        for (edge, link) in heard.iter().zip(&self.links) {
-            self.starts[edge.to - block.start + 1] += 1;
-            if weights.sigma().is_some() {
-                self.own[edge.to - block.start] -= link.weight;
-            }
+        };
+        self.links.restart(block.len(), heard.len());
+        let mut rest = heard;
+        for agent in block.clone() {
+            let mine;
+            (mine, rest) = rest.split_at(rest.iter().take_while(|edge| edge.to == agent).count());
+            let own = weights
+                .sigma()
+                .map_or(1.0, |sigma| mine.iter().fold(1.0, |own, edge| own - sigma * edge.weight));
+            self.links.push(own, mine.iter().map(link));
         }
-        (0..block.len()).for_each(|agent| self.starts[agent + 1] += self.starts[agent]);
 
         let spoken = edges.iter().filter(|edge| block.contains(&edge.from));
         if weights.sigma().is_none() {
-            refill(&mut self.listeners, block.len(), 0);
+            self.listeners.clear();
+            self.listeners.resize(block.len(), 0);
             spoken.clone().for_each(|edge| self.listeners[edge.from - block.start] += 1);
         }
         self.outgoing.clear();
@@ -91,20 +90,6 @@ impl Plan {
 
     /// The mixing of `rows`, one an agent, and of what has arrived.
     pub fn mix<'a>(&'a self, width: usize, rows: &'a [f64], remote: &'a [f64]) -> Mix<'a> {
-        Mix { width, rows, remote, own: &self.own, starts: &self.starts, links: &self.links }
+        Mix { width, rows, remote, links: &self.links }
     }
-
-    pub fn links(&self) -> &[Link] {
-        &self.links
-    }
-
-    /// How many `agent` hears.
-    pub fn heard(&self, agent: usize) -> usize {
-        (self.starts[agent + 1] - self.starts[agent]) as usize
-    }
-}
-
-fn refill<T: Clone>(items: &mut Vec<T>, len: usize, value: T) {
-    items.clear();
-    items.resize(len, value);
 }

@@ -25,18 +25,18 @@ pub fn play(team: &mut [Agent<'_>], network: &dyn Sequence, mut arrives: impl Fn
 
 #[test]
 fn a_team_of_agents_follows_the_solver_to_the_bit() {
-    for shared in [false, true] {
+    for (shared, noise) in [(false, 0.0), (true, 0.0), (false, 0.1), (true, 0.1)] {
         let (problem, network) =
             (random_problem(&mut Rng::new(1), 9, 11, shared, 0.2), Random::new(9, 3, 1).unwrap());
         let (locals, step) = (locals(&problem), Step::InverseSqrt(0.4));
         let agent =
-            |(i, own)| Agent::builder(i, own).sigma(0.5).step(step).noise(0.1).build().unwrap();
+            |(i, own)| Agent::builder(i, own).sigma(0.5).step(step).noise(noise).build().unwrap();
         let mut team: Vec<_> = locals.iter().enumerate().map(agent).collect();
         (0..60).for_each(|_| play(&mut team, &network, || true));
         let outcome = Solver::builder(&problem, &network)
             .sigma(0.5)
             .step(step)
-            .noise(0.1)
+            .noise(noise)
             .build()
             .unwrap()
             .run(Stop::after(60))

@@ -34,12 +34,17 @@ fn two_runs_of_500_rounds_equal_one_of_1000() {
 
 #[test]
 fn a_run_equals_its_steps() {
-    let (problem, network) = (mountain_car(6, 0.2), two_phase());
-    for (epsilon, average) in
-        [(1.0, Average::Polynomial(2.0)), (1.0, Average::Tail(77)), (5.0, Average::Uniform)]
-    {
+    let (car, network) = (mountain_car(6, 0.2), two_phase());
+    let own = random_problem(&mut Rng::new(3), 6, 13, false, 0.2);
+    for (problem, epsilon, average) in [
+        (&car, 1.0, Average::Polynomial(2.0)),
+        (&car, 1.0, Average::Tail(77)),
+        (&car, 5.0, Average::Uniform),
+        (&own, 0.2, Average::Uniform),
+        (&own, 0.2, Average::Last),
+    ] {
         let solver = || {
-            Solver::builder(&problem, &network)
+            Solver::builder(problem, &network)
                 .step(Step::InverseSqrt(epsilon))
                 .average(average)
                 .build()
@@ -108,11 +113,14 @@ fn curves_are_log_spaced_and_see_the_last_round_once() {
 #[test]
 fn threads_change_no_bit() {
     let rng = &mut Rng::new(7);
-    let networks: [&dyn Sequence; 2] = [&Random::new(101, 2, 0).unwrap(), &unbalanced(rng, 101)];
-    for shared in [false, true] {
+    let networks: [&dyn Sequence; 3] =
+        [&Random::new(101, 2, 0).unwrap(), &unbalanced(rng, 101), &Graph::ring(101).unwrap()];
+    // Without noise the paper's method takes the fused loop.
+    for (shared, noise) in [(false, 0.0), (true, 0.0), (false, 0.1), (true, 0.1)] {
         let problem = random_problem(rng, 101, 7, shared, 0.0);
         for (method, network) in [
             (Method::PrimalDual, 0),
+            (Method::PrimalDual, 2),
             (Method::Td, 0),
             (Method::Tracking, 0),
             (Method::Tracking, 1),
@@ -123,7 +131,7 @@ fn threads_change_no_bit() {
                 let mut builder =
                     Solver::builder(&problem, networks[network]).method(method).threads(threads);
                 if method != Method::Statistics {
-                    builder = builder.step(Step::Fixed(0.02)).noise(0.1);
+                    builder = builder.step(Step::Fixed(0.02)).noise(noise);
                 }
                 let mut solver = builder.build().unwrap();
                 assert_eq!(solver.threads(), threads);

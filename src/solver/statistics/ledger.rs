@@ -124,7 +124,8 @@ impl Ledger {
 
     pub fn receive(&mut self, round: &Round<'_>) {
         let len = self.scales.len();
-        for (k, (edge, link)) in round.plan.incoming.iter().zip(round.plan.links()).enumerate() {
+        for (k, (edge, link)) in round.plan.incoming.iter().zip(round.plan.links.all()).enumerate()
+        {
             if round.lost.get(k) == Some(&true) {
                 continue;
             }

@@ -165,7 +165,7 @@ impl<'a> Engine<'a> for Tracking<'a> {
             {
                 set_scaled(
                     z,
-                    if push_pull { 1.0 / (round.plan.heard(agent) + 1) as f64 } else { 1.0 },
+                    if push_pull { 1.0 / (round.plan.links.heard(agent) + 1) as f64 } else { 1.0 },
                     mixed,
                 );
             }
