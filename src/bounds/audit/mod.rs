@@ -47,6 +47,7 @@ use tally::Tally;
 /// ```
 pub struct Audit<'a> {
     identity: Identity,
+    has_missed: bool,
     gathered: Verdict<(Tally<'a>, NetworkFacts<'a>)>,
     contraction: Verdict<ByContraction>,
     projection: Verdict<ByProjection>,
@@ -80,6 +81,7 @@ impl<'a> Audit<'a> {
         let contraction = ByContraction::of(solver).map_err(Into::into);
         Ok(Self {
             identity: Identity::of(solver),
+            has_missed: false,
             gathered,
             contraction,
             projection: ByProjection::of(solver).map_err(Into::into),
@@ -91,14 +93,12 @@ impl<'a> Audit<'a> {
     /// # Errors
     /// If the audit has not observed every round of this solver, so that it has nothing to judge.
     pub fn report(&self, solver: &Solver<'a>) -> Result<AuditReport> {
-        let saw_all = match &self.gathered {
-            Ok((tally, _)) => tally.rounds == solver.rounds() && self.identity.is_at(solver),
-            Err(unmet) => unmet.0 != MISSED,
-        };
-        if !saw_all {
+        let is_behind =
+            |tally: &Tally<'_>| tally.rounds != solver.rounds() || !self.identity.is_at(solver);
+        if self.has_missed || self.gathered.as_ref().is_ok_and(|(tally, _)| is_behind(tally)) {
             return Err(Error::unsupported(
                 "a report",
-                format_args!("{MISSED}; pass it to `run_with`"),
+                "the audit did not see every round of this solver; pass it to `run_with`",
             ));
         }
         let run = || -> Verdict<Run<'_>> {
@@ -114,22 +114,21 @@ impl<'a> Audit<'a> {
         practice::add_rows(&mut report, solver, &run, &self.contraction);
         Ok(report)
     }
-
-    fn gather(&mut self, solver: &Solver<'_>) -> Verdict<()> {
-        let Ok((tally, network)) = &mut self.gathered else { return Ok(()) };
-        need(solver.rounds() == tally.rounds + 1, MISSED)?;
-        let round = self.identity.follow(solver);
-        tally.add(&round.ok_or(MISSED)?);
-        network.cover(solver.rounds())
-    }
 }
-
-const MISSED: &str = "the audit did not see every round of this solver";
 
 impl Observer for Audit<'_> {
     fn observe(&mut self, solver: &Solver<'_>) -> ControlFlow<()> {
-        if let Err(unmet) = self.gather(solver) {
-            self.gathered = Err(unmet);
+        let (false, Ok((tally, network))) = (self.has_missed, &mut self.gathered) else {
+            return ControlFlow::Continue(());
+        };
+        match self.identity.follow(solver).filter(|_| solver.rounds() == tally.rounds + 1) {
+            Some(round) => {
+                tally.add(&round);
+                if let Err(unmet) = network.cover(solver.rounds()) {
+                    self.gathered = Err(unmet);
+                }
+            }
+            None => self.has_missed = true,
         }
         ControlFlow::Continue(())
     }
