@@ -65,7 +65,10 @@ pub(super) fn check_network(network: &dyn Sequence) -> Result<()> {
 
 impl<'a> Admm<'a> {
     pub fn new(setup: &mut Setup<'_, 'a>, problem: &Problem) -> Result<Self> {
-        setup.require_team("`admm`")?;
+        if setup.wiring.is_none() {
+            let reason = "it cannot check that the team has one undirected graph and shared states; `tracking` and `statistics` need neither";
+            return Err(Error::unsupported("`admm` for a single agent", reason));
+        }
         if !problem.has_shared_states() && setup.block.team() > 1 {
             let reason = "the mean of the agents' own MSPBEs is then not the team's; the other methods are right";
             return Err(Error::unsupported("`admm` where agents have their own states", reason));
@@ -139,7 +142,7 @@ impl<'a> Engine<'a> for Admm<'a> {
         let written = self.theta.chunks_mut(width).zip(self.multipliers.chunks_mut(width));
         let read = self.heard.chunks(width).zip(self.gradient.chunks(width));
         for (agent, ((theta, p), (heard, gradient))) in written.zip(read).enumerate() {
-            let n = round.plan.heard(agent) as f64;
+            let n = round.plan.links.heard(agent) as f64;
             let scale = 1.0 / (mu + 2.0 * c * n);
             for ((theta, p), (heard, gradient)) in
                 theta.iter_mut().zip(p).zip(heard.iter().zip(gradient))

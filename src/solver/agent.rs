@@ -5,6 +5,7 @@ use std::fmt;
 use super::builder::Builder;
 use super::engine::{Engine, Reading, Round};
 use super::message::Message;
+use super::method::Method;
 use super::plan::{Plan, Weights};
 use super::setup::{Setup, Task};
 use super::workers::Workers;
@@ -72,8 +73,12 @@ impl<'a> Agent<'a> {
             Weights::Unit => 1,
             Weights::EachLink => 2,
         };
-        let (protocol, isa) =
-            ((d as u64) << 16 | (settings.method as u64) << 8 | form, settings.isa());
+        // With one feature, b alone is padded to the same length as b, A and C.
+        let sends_b_alone = settings.method == Method::Statistics
+            && task.problem().is_some_and(Problem::has_shared_states);
+        let protocol =
+            (d as u64) << 16 | (settings.method as u64) << 8 | u64::from(sends_b_alone) << 4 | form;
+        let isa = settings.isa();
         let mut setup = Setup {
             settings: &mut settings,
             block: &block,
@@ -192,7 +197,8 @@ impl<'a> Agent<'a> {
             "another agent",
         )?;
         same_size(format_args!("the length of {name}"), shape.width, message.numbers.len())?;
-        let needed = "from an agent with the same method, mixing and number of features";
+        let needed =
+            "from an agent with the same method, mixing, number of features and sharing of states";
         require(message.protocol == self.protocol, name, "of another kind", needed)?;
         // A message for one link holds integers.
         if shape.each_link { Ok(()) } else { all_finite(name, &message.numbers) }

@@ -9,7 +9,7 @@ const HEADER_WORDS: usize = 7;
 /// What one [`Agent`](super::Agent) tells one listener in one round.
 #[derive(Debug, Clone)]
 pub struct Message {
-    /// The method and the form of it, so that agents set up differently cannot be mixed up.
+    /// The features, the method and its mixing, so that agents set up differently cannot be mixed up.
     pub(super) protocol: u64,
     pub(super) round: u64,
     pub(super) from: usize,

@@ -10,6 +10,7 @@ use crate::error::{Error, Result};
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Default)]
 #[non_exhaustive]
 pub enum Method {
+    // A message's bytes hold a method's place in this list, so a new one goes last.
     /// The method of Chen et al. (2025): z_i ← Σ_j P_t\[i\]\[j\] z_j − η_t F_i(z_i), read through a
     /// running average. It needs balanced graphs and no loss.
     #[default]

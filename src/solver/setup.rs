@@ -27,7 +27,7 @@ pub(super) enum Task<'a> {
 }
 
 impl<'a> Task<'a> {
-    fn problem(&self) -> Option<&'a Problem> {
+    pub fn problem(&self) -> Option<&'a Problem> {
         match self {
             Self::Problem(problem) => Some(problem),
             _ => None,
@@ -133,19 +133,19 @@ impl<'a> Setup<'_, 'a> {
         match self.settings.steps.take() {
             Some(steps) => Ok(steps),
             None => {
-                self.require_team("an automatic step")?;
+                self.allow_automatic_step()?;
                 let room = self.wiring.as_ref().map_or(1.0, |wiring| wiring.room);
                 Ok(Steps::automatic(self.block.max([norm()?])[0] / room))
             }
         }
     }
 
-    pub fn require_team(&self, what: &str) -> Result<()> {
+    pub fn allow_automatic_step(&self) -> Result<()> {
         if self.wiring.is_some() {
             return Ok(());
         }
         let reason = "it depends on the whole team's data; give every agent the same value";
-        Err(Error::unsupported(format_args!("{what} for a single agent"), reason))
+        Err(Error::unsupported("an automatic step for a single agent", reason))
     }
 
     pub fn average(&self) -> Average {

@@ -52,3 +52,10 @@ fn what_would_be_wrong_is_refused() {
         Solver::builder(&shared, &ring).method(Method::Admm).penalties(0.01, 0.1).build().unwrap();
     assert_eq!(reckless.run(Stop::after(30)).unwrap().status(), Status::Diverged);
 }
+
+#[test]
+fn a_single_agent_is_told_which_methods_it_can_run() {
+    let own = scalar(&[1.0], 0.0);
+    let agent = dpeval::Agent::builder(0, &own).method(Method::Admm).build();
+    assert_refused(agent, &["`admm` for a single agent", "`tracking` and `statistics`"]);
+}

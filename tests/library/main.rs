@@ -6,6 +6,7 @@ mod common;
 mod doubts;
 mod envs;
 mod features;
+mod messages;
 mod networks;
 mod off_policy;
 mod online;

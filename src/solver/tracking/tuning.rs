@@ -31,7 +31,7 @@ pub(super) fn choose_steps(
     setup: &mut Setup<'_, '_>,
     problem: Option<&Problem>,
 ) -> Result<()> {
-    setup.require_team("an automatic step")?;
+    setup.allow_automatic_step()?;
     let (Some(problem), Some(wiring)) = (problem, setup.wiring.as_deref_mut()) else {
         return Err(Error::unsupported("an automatic step for your own objective", "give a step"));
     };
