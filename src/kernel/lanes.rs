@@ -39,6 +39,9 @@ pub(super) trait Task {
 }
 
 pub(super) trait Lanes: Copy {
+    /// Whether a vector is one register. If not, a loop that plans for sixteen of them spills.
+    const IS_REGISTER: bool;
+
     fn splat(value: f64) -> Self;
     /// # Safety
     /// Four numbers must be readable at `from`.
@@ -70,6 +73,8 @@ impl Portable {
 }
 
 impl Lanes for Portable {
+    const IS_REGISTER: bool = false;
+
     #[inline(always)]
     fn splat(value: f64) -> Self {
         Self([value; 4])
@@ -154,6 +159,8 @@ mod avx2 {
     struct Avx2(__m256d);
 
     impl Lanes for Avx2 {
+        const IS_REGISTER: bool = true;
+
         #[inline(always)]
         fn splat(value: f64) -> Self {
             Self(unsafe { _mm256_set1_pd(value) })

@@ -95,6 +95,12 @@ impl Multiply {
     ) {
         // SAFETY: the caller's promise, and the tiles add up to the rows.
         unsafe {
+            if !V::IS_REGISTER {
+                for row in 0..rows {
+                    self.tile::<V, 1, VECTORS>(at, row, column);
+                }
+                return;
+            }
             if rows == GROUP && VECTORS <= 2 {
                 return self.tile::<V, GROUP, VECTORS>(at, 0, column);
             }

@@ -50,30 +50,42 @@ pub(super) struct Agent {
 }
 
 impl Agent {
-    /// Writes the field. `BANDS` is the number of bands, or 0 if that is not a constant.
+    /// Writes the field.
     ///
     /// # Safety
-    /// A row must be writable at `field`.
+    /// A row must be writable at `field`, and `BANDS` must be the number of bands, or 0.
     #[inline(always)]
     pub unsafe fn write<V: Lanes, const BANDS: usize>(mut self, rho: f64, field: *mut f64) {
-        // With constant indices this array stays in registers.
-        let mut registers = [[0.0; LANES]; BANDS];
-        let theta: *mut f64 = if BANDS == 0 { field } else { registers.as_mut_ptr().cast() };
-        // SAFETY: the caller's promise. `theta` has a vector for each band, and they are taken in order.
+        // SAFETY: the caller's promise. F_θ has a vector for each band, and they are taken in order.
         unsafe {
             let omega = field.add(self.bands * LANES);
-            for q in 0..self.bands {
-                V::splat(rho).mul(V::load(self.z.add(q * LANES))).store(theta.add(q * LANES));
-            }
-            if BANDS == 0 {
+            if BANDS == 0 || !V::IS_REGISTER {
+                self.start::<V>(rho, field);
                 for band in 0..self.bands {
-                    self.band::<V>(band, theta, omega);
+                    self.band::<V>(band, field, omega);
                 }
+                return;
             }
+            // With constant indices this array stays in registers.
+            let mut registers = [[0.0; LANES]; BANDS];
+            let theta = registers.as_mut_ptr().cast();
+            self.start::<V>(rho, theta);
             unrolled!(band < BANDS => self.band::<V>(band, theta, omega));
             for q in 0..BANDS {
                 V::load(theta.add(q * LANES)).store(field.add(q * LANES));
             }
+        }
+    }
+
+    /// Sets F_θ to ρθ.
+    ///
+    /// # Safety
+    /// Half a row must be writable at `theta`.
+    #[inline(always)]
+    unsafe fn start<V: Lanes>(&self, rho: f64, theta: *mut f64) {
+        for q in 0..self.bands {
+            // SAFETY: θ and F_θ have `bands` vectors.
+            unsafe { V::splat(rho).mul(V::load(self.z.add(q * LANES))).store(theta.add(q * LANES)) }
         }
     }
 
