@@ -4,6 +4,18 @@ pub(crate) fn dot(a: &[f64], b: &[f64]) -> f64 {
     sum_pairs(a, b, |a, b| a * b)
 }
 
+/// The product of `x` with a sparse vector, whose indices must lie within it.
+#[inline]
+pub(crate) fn sparse_dot(entries: &[(usize, f64)], x: &[f64]) -> f64 {
+    entries.iter().map(|&(k, value)| value * x[k]).sum()
+}
+
+/// Adds `factor` × a sparse vector to `y`.
+#[inline]
+pub(crate) fn scatter(y: &mut [f64], factor: f64, entries: &[(usize, f64)]) {
+    entries.iter().for_each(|&(k, value)| y[k] += factor * value);
+}
+
 pub(crate) fn norm(a: &[f64]) -> f64 {
     dot(a, a).sqrt()
 }

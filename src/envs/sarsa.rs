@@ -9,6 +9,7 @@ use crate::experience::Ending;
 use crate::features::{Encoder, Entries, FeatureMap};
 use crate::limits;
 use crate::random::Rng;
+use crate::vector::{scatter, sparse_dot};
 
 /// Semi-gradient SARSA, with action values that are linear in the features and start at zero.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -95,7 +96,7 @@ impl Sarsa {
             } else {
                 0.0
             };
-            phi.iter().for_each(|&(k, value)| policy.weights[action * d + k] += change * value);
+            scatter(&mut policy.weights[action * d..], change, &phi);
             std::mem::swap(&mut phi, &mut next);
         }
         all_finite("SARSA's weights", &policy.weights).map(|()| policy)
@@ -121,8 +122,7 @@ impl EpsilonGreedy<'_> {
     }
 
     fn value(&self, phi: &Entries, action: usize) -> f64 {
-        let row = &self.weights[action * self.features.dimension()..];
-        phi.iter().map(|&(k, value)| value * row[k]).sum()
+        sparse_dot(phi, &self.weights[action * self.features.dimension()..])
     }
 
     /// Actions that tie share the greedy choice.

@@ -22,6 +22,7 @@ pub use spec::FeatureSpec;
 pub use tiles::Tiles;
 
 use crate::error::{Result, same_size};
+use crate::vector::sparse_dot;
 
 /// A map from observations to feature vectors. Implement it for features of your own.
 ///
@@ -71,7 +72,7 @@ pub trait FeatureMap: Send + Sync {
         same_size("the length of theta", self.dimension(), theta.len())?;
         let mut phi = Entries::new();
         Encoder::new(self).encode(observation, &mut phi)?;
-        Ok(phi.iter().map(|&(k, value)| value * theta[k]).sum())
+        Ok(sparse_dot(&phi, theta))
     }
 }
 

@@ -1,7 +1,7 @@
 //! The transitions of one round, and the gradient that they give.
 
 use super::sample::Sample;
-use crate::features::Entries;
+use crate::vector::{add_scaled, scatter, sparse_dot};
 
 /// One agent's samples for the coming round. Their memory is kept from round to round.
 #[derive(Debug, Clone, Default)]
@@ -62,28 +62,20 @@ impl SampledField {
         }
         let ((theta, omega), (f_theta, f_omega)) = (z.split_at(half), out.split_at_mut(half));
         if self.rho > 0.0 {
-            crate::vector::add_scaled(f_theta, factor * self.rho, theta);
+            add_scaled(f_theta, factor * self.rho, theta);
         }
         for Sample { phi, next, trace, reward, weight } in &batch.samples[..batch.len] {
             let weight = factor * weight / batch.len as f64;
-            let surprise = reward + self.gamma * dot(next, theta) - dot(phi, theta);
+            let surprise = reward + self.gamma * sparse_dot(next, theta) - sparse_dot(phi, theta);
             if omega.is_empty() {
                 scatter(f_theta, -weight * surprise, trace);
                 continue;
             }
-            let dual = weight * dot(trace, omega);
+            let dual = weight * sparse_dot(trace, omega);
             scatter(f_theta, dual, phi);
             scatter(f_theta, -self.gamma * dual, next);
             scatter(f_omega, weight * surprise, trace);
-            scatter(f_omega, weight * dot(phi, omega), phi);
+            scatter(f_omega, weight * sparse_dot(phi, omega), phi);
         }
     }
-}
-
-fn dot(entries: &Entries, x: &[f64]) -> f64 {
-    entries.iter().map(|&(k, value)| value * x[k]).sum()
-}
-
-pub(super) fn scatter(out: &mut [f64], factor: f64, entries: &Entries) {
-    entries.iter().for_each(|&(k, value)| out[k] += factor * value);
 }

@@ -14,7 +14,7 @@ use crate::experience::{Experience, Rewards};
 use crate::features::FeatureMap;
 use crate::kernel::{Buffer, padded};
 use crate::limits;
-use crate::vector::set_scaled;
+use crate::vector::{scatter, set_scaled};
 
 /// How much each agent counts: A_i = w_i × the mean over its m_i transitions, and so for b_i and
 /// C_i. The choice matters only when the agents hold different amounts of data.
@@ -226,6 +226,5 @@ impl<'a> ProblemBuilder<'a> {
 }
 
 fn add_reward(b: &mut [f64], sample: &Sample, reward: f64) {
-    let factor = sample.weight * reward;
-    sample.trace.iter().for_each(|&(k, value)| b[k] += factor * value);
+    scatter(b, sample.weight * reward, &sample.trace);
 }

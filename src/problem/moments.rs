@@ -5,6 +5,7 @@ use nalgebra::{DMatrix, DMatrixView};
 use super::sample::{Sample, Tracer, locate};
 use crate::error::Result;
 use crate::experience::Transitions;
+use crate::vector::scatter;
 
 /// Dense rows wait until there are this many, and are then added by matrix products.
 const BATCH: usize = 128;
@@ -64,8 +65,7 @@ impl Moments {
             (3, phi, 1.0),
         ];
         for (which, entries, factor) in parts {
-            let row = &mut self.waiting[which][start..];
-            entries.iter().for_each(|&(k, value)| row[k] += factor * value);
+            scatter(&mut self.waiting[which][start..], factor, entries);
         }
         if start + d == BATCH * d {
             self.flush();

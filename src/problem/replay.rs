@@ -1,13 +1,13 @@
 //! Drawing transitions from logs, so that their mean gradient is the batch gradient.
 
 use super::ProblemBuilder;
-use super::batches::scatter;
 use super::sample::{Sample, Tracer, locate};
 use crate::block::{Block, larger};
 use crate::error::Result;
 use crate::experience::Experience;
 use crate::features::Entries;
 use crate::limits;
+use crate::vector::scatter;
 
 pub(super) struct Replay<'a> {
     experience: &'a Experience,
