@@ -24,8 +24,14 @@ pub(super) struct Plan<'a> {
 }
 
 impl<'a> Plan<'a> {
-    /// `projects` is whether the bound is for a run with projection. Γ is dear, so it comes last.
-    pub fn of(bound: &str, projects: bool, solver: &Solver<'a>) -> Result<Self> {
+    /// `projects` is whether the bound is for a run with projection. Γ is dear, so it comes last, unless
+    /// the caller has it.
+    pub fn of(
+        bound: &str,
+        projects: bool,
+        solver: &Solver<'a>,
+        gamma: Option<f64>,
+    ) -> Result<Self> {
         let facts = solver.facts();
         let need = |met: bool, reason: &str| if met { Ok(()) } else { Err(unmet(bound, reason)) };
         need(
@@ -57,7 +63,8 @@ impl<'a> Plan<'a> {
             start.rows_mut(part * d, d).copy_from_slice(block.as_slice());
         }
         let diagonal = 1.0 - sigma * solver.diagnosis().largest_in_weight();
-        Ok(Self { problem, step, gamma: mixing_constant(facts.network, sigma)?, diagonal, start })
+        let gamma = gamma.map_or_else(|| mixing_constant(facts.network, sigma), Ok)?;
+        Ok(Self { problem, step, gamma, diagonal, start })
     }
 }
 
@@ -132,7 +139,11 @@ impl ByContraction {
     /// Unless κ(η_1) < 1, ρ > 0 and the network is periodic; and unless the solver runs the paper's
     /// method with a standard step rule, the uniform average, exact gradients and no projection.
     pub fn of(solver: &Solver<'_>) -> Result<Self> {
-        let Plan { problem, step, gamma, diagonal, start } = Plan::of(NAME, false, solver)?;
+        Self::with_gamma(solver, None)
+    }
+
+    pub(super) fn with_gamma(solver: &Solver<'_>, gamma: Option<f64>) -> Result<Self> {
+        let Plan { problem, step, gamma, diagonal, start } = Plan::of(NAME, false, solver, gamma)?;
         let ((a, c), rho, exact) = (problem.matrices(), problem.ridge(), problem.exact()?);
         let fields: Vec<_> = a.iter().zip(c).map(|(a, c)| field_matrix(a, c, rho)).collect();
         let mean_field =

@@ -53,7 +53,11 @@ impl ByProjection {
     /// network is periodic; and unless it runs the paper's method with a standard step rule, the
     /// uniform average and exact gradients.
     pub fn of(solver: &Solver<'_>) -> Result<Self> {
-        let Plan { problem, step, gamma, start, .. } = Plan::of(NAME, true, solver)?;
+        Self::with_gamma(solver, None)
+    }
+
+    pub(super) fn with_gamma(solver: &Solver<'_>, gamma: Option<f64>) -> Result<Self> {
+        let Plan { problem, step, gamma, start, .. } = Plan::of(NAME, true, solver, gamma)?;
         let radii = solver.facts().radii.unwrap_or_default();
         let ([s_theta, s_omega], exact) = (radii, problem.exact()?);
         for (name, answer, radius) in

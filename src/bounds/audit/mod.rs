@@ -78,13 +78,13 @@ impl<'a> Audit<'a> {
             }
             _ => Err("it is proved for the primal-dual method alone".into()),
         };
-        let contraction = ByContraction::of(solver).map_err(Into::into);
+        let gamma = gathered.as_ref().ok().and_then(|(_, network)| network.periodic_gamma);
         Ok(Self {
             identity: Identity::of(solver),
             has_missed: false,
             gathered,
-            contraction,
-            projection: ByProjection::of(solver).map_err(Into::into),
+            contraction: ByContraction::with_gamma(solver, gamma).map_err(Into::into),
+            projection: ByProjection::with_gamma(solver, gamma).map_err(Into::into),
         })
     }
 

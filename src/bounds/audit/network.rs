@@ -16,7 +16,7 @@ pub(super) struct NetworkFacts<'a> {
     smallest_entry: f64,
     smallest_weight: f64,
     /// Γ, where it is known for all time.
-    periodic_gamma: Option<f64>,
+    pub periodic_gamma: Option<f64>,
     /// Without a period the rounds are examined in stretches of twice this length, which overlap by
     /// half. Every window of at most this length then lies in one, and memory stays fixed.
     stretch: u64,
