@@ -1,6 +1,6 @@
 //! What `--check-bounds` reports. The field names are the JSON keys, on which scripts rely.
 
-use dpeval::bounds::{AuditReport, Check};
+use dpeval::bounds::{AuditReport, Check, Statement};
 use serde::Serialize;
 
 #[derive(Serialize, Default)]
@@ -39,14 +39,14 @@ impl AuditRows {
             holds: check.holds,
             reason: check.reason.clone(),
         };
-        let is_statement =
-            |row: &Row| row.name.starts_with("lemma") || row.name.starts_with("theorem");
-        let (bounds, practical) = report.checks().iter().map(row).partition(is_statement);
+        let is_practical =
+            |check: &&Check| matches!(check.statement, Statement::Certificate | Statement::APriori);
+        let (practical, bounds): (Vec<_>, Vec<_>) = report.checks().iter().partition(is_practical);
         Self {
             table: Some(report.to_string()),
             mixing_constant: report.mixing_constant(),
-            bounds: Some(bounds),
-            practical_bounds: Some(practical),
+            bounds: Some(bounds.into_iter().map(row).collect()),
+            practical_bounds: Some(practical.into_iter().map(row).collect()),
         }
     }
 }

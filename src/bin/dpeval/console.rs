@@ -37,7 +37,7 @@ pub fn error(text: &dyn Display) {
 }
 
 /// Names come from users' files, and must not steer the terminal.
-fn plain(text: &dyn Display) -> String {
+pub fn plain(text: &dyn Display) -> String {
     text.to_string().replace(char::is_control, "\u{fffd}")
 }
 

@@ -2,7 +2,7 @@
 
 use std::io::{Result, Write};
 
-use crate::console::{number, row};
+use crate::console::{number, plain, row};
 use crate::report::Report;
 
 const AGENTS_SHOWN: usize = 8;
@@ -90,8 +90,7 @@ fn estimates(out: &mut dyn Write, report: &Report<'_>) -> Result<()> {
     for (agent, theta) in report.theta.0.iter().enumerate().take(AGENTS_SHOWN) {
         let name =
             report.settings.agent_names.map_or(agent.to_string(), |names| names[agent].clone());
-        let name = name.replace(char::is_control, "\u{fffd}");
-        writeln!(out, "{:<16}{}", format!("θ of agent {name}"), line(theta))?;
+        writeln!(out, "{:<16}{}", format!("θ of agent {}", plain(&name)), line(theta))?;
     }
     if report.theta.0.agents() > AGENTS_SHOWN {
         writeln!(out, "… and {} more", report.theta.0.agents() - AGENTS_SHOWN)?;
