@@ -28,8 +28,12 @@ impl Marks {
     pub const GAP: Self = Self(1 << 9);
     pub const LEFT_OUT: Self = Self(1 << 10);
 
-    pub const FLAGS: Self = Self(Self::TERMINATED.0 | Self::TRUNCATED.0 | Self::DONE.0);
-    pub const ENDS: Self = Self(Self::FLAGS.0 | Self::LAST.0);
+    pub const FLAGS: Self = Self::TERMINATED.with(Self::TRUNCATED).with(Self::DONE);
+    pub const ENDS: Self = Self::FLAGS.with(Self::LAST);
+
+    pub const fn with(self, others: Self) -> Self {
+        Self(self.0 | others.0)
+    }
 
     /// Whether any of `others` holds.
     #[inline(always)]
@@ -59,7 +63,7 @@ impl BitOr for Marks {
 
     #[inline(always)]
     fn bitor(self, others: Self) -> Self {
-        Self(self.0 | others.0)
+        self.with(others)
     }
 }
 

@@ -320,6 +320,7 @@ fn evidence(keys: &[String], columns: &LogColumns) -> Evidence {
             || (flags.done.is_some() && flags.name_termination()),
         flags_closing: flags.closing.is_some(),
         streams_are_episodes: columns.env_is_episode,
+        may_hide_episodes: columns.may_hide_episodes && flags.truncated.is_none(),
         names_counter: columns.names_step,
         flag: name(flags.columns().next()),
         reward: name(columns.rewards.first().copied()),

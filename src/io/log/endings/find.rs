@@ -12,6 +12,8 @@ pub(super) struct Order {
     pub is_shuffled: bool,
     /// What shows the endings, if a column or the layout does.
     pub sign: Option<String>,
+    /// Whether that is the jumps alone, which hide an ending that arrives where the next episode starts.
+    pub has_only_jumps: bool,
     pub has_closing_rows: bool,
     /// The counter's first value and its increment, if it counts each episode's steps.
     pub counting: Option<[f64; 2]>,
@@ -118,6 +120,10 @@ fn by_counter(
         }
         return Ok(());
     }
+    // Short episodes restart more often than they count on.
+    let restarts = marked(streams, Marks::FLAGS)
+        .filter(|(stream, row)| stream.counters.get(row + 1) == Some(&least));
+    pairs -= restarts.count() as f64;
     if even < 0.25 * pairs && rises < 0.6 * pairs {
         let cause = format!(
             "no column holds the next state, and `{name}` shows that the rows are not one step after \

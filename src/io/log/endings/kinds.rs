@@ -7,6 +7,7 @@ use super::lengths::{self, Pile, Span};
 use super::rule::Endings;
 use super::slips::Suspect;
 use super::stream::{Evidence, Refusal, Stream, Termination, key, marked};
+use super::unusual;
 use crate::experience::Ending;
 use crate::io::log::marks::Marks;
 
@@ -60,7 +61,11 @@ pub(super) fn decide(
                 .iter()
                 .any(|span| lacks_flag(span) && span.steps == pile.steps && span.slack == 0)
     };
-    let pile = lengths::pile(&spans, |span| is_open(span.marks)).filter(|pile| !is_refuted(pile));
+    let arbitrary = if is_vague { lengths::arbitrary(streams, &spans) } else { Vec::new() };
+    let pile = lengths::pile(&spans, |span| is_open(span.marks))
+        .or_else(|| lengths::faint_pile(&spans, &arbitrary).filter(|_| is_vague))
+        .filter(|pile| !is_refuted(pile));
+    let uncounted = arbitrary.iter().filter(|span| span.slack == Span::UNKNOWN).count();
     // Arrays with one more state close their last episode whether or not it is finished.
     let is_mixed = spans.iter().any(|span| is_open(span.marks) && !span.marks.has(Marks::CLOSED));
     let is_final = |span: &Span| {
@@ -98,6 +103,19 @@ pub(super) fn decide(
         .into());
     }
     let Some(rule) = rule else {
+        if is_blind && evidence.has_next {
+            unusual::dead_ends(streams)?;
+        }
+        if order.is_shuffled && uncounted > 0 && pile.is_none() {
+            return Err(format!(
+                "`{}` does not tell termination from a time limit: {uncounted} of the steps that it flags \
+                 are also taken without it, and the rows are too far out of order to count an episode's \
+                 steps; if the task is over at each flag, give --endings terminated; if each was cut short, \
+                 --endings truncated; and if some were, add a column `truncated`",
+                evidence.flag
+            )
+            .into());
+        }
         let is_clear = if is_vague { pile.is_none() } else { spans.iter().all(is_final) };
         if is_clear && suspect.is_none() {
             return Ok(());
@@ -125,7 +143,7 @@ pub(super) fn decide(
             None => String::new(),
         };
         remedies.push("if the task is over at each, give --endings terminated".into());
-        if pile.is_none() {
+        if pile.is_none() || order.has_only_jumps {
             remedies.push("if each was cut short or rows were lost, --endings truncated".into());
             remedies.push("and if only those of N steps were cut, --endings limit:N".into());
         }
@@ -140,11 +158,30 @@ pub(super) fn decide(
         )
         .into());
     };
+    if let (Endings::Limit(limit), true) = (rule, order.has_only_jumps) {
+        part_at_limit(streams, &mut spans, limit);
+    }
     notices.extend(apply(streams, &spans, rule)?);
     if !is_vague && evidence.has_next {
         finish_last_episodes(streams, &spans);
     }
     Ok(())
+}
+
+/// An episode that is cut where the next one starts shows no jump, and the two look like a longer one.
+fn part_at_limit(streams: &mut [Stream], spans: &mut [Span], limit: usize) {
+    let first = |span: &Span| (span.row + 1).saturating_sub(span.steps);
+    let start = |span: &Span| key(streams[span.stream].log.at(first(span)).observation);
+    let starts: HashSet<_> = spans.iter().map(start).collect();
+    for span in spans.iter_mut().filter(|span| span.slack == 0) {
+        let stream = &mut streams[span.stream];
+        while span.steps > limit
+            && starts.contains(&key(stream.log.at(first(span) + limit).observation))
+        {
+            stream.mark(first(span) + limit - 1, Marks::LAST);
+            span.steps -= limit;
+        }
+    }
 }
 
 /// Nothing follows a stream's last row to show an ending. It is one if it arrives where the task was

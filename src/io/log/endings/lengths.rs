@@ -1,10 +1,10 @@
 //! The episodes' lengths, which tell a time limit from a termination.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range;
 
 use super::find::Order;
-use super::stream::{Evidence, Stream, key};
+use super::stream::{Evidence, Stream, key, sample};
 use crate::io::log::marks::Marks;
 
 /// One episode, by its last row.
@@ -124,11 +124,51 @@ pub(super) fn pile(spans: &[Span], is_chosen: impl Fn(&Span) -> bool) -> Option<
         let below = (width..width + 2.max(steps / 50)).filter_map(|less| steps.checked_sub(less));
         let below = below.take(64).map(window).max().unwrap_or(0);
         let is_many = count >= 3 || (count == 2 && (total == 2 || (below == 0 && steps >= 20)));
-        let stands_out = if width > 1 { count >= 4 && count > 3 * below } else { count > below };
+        // The chance that all end in this window, if they do so as often as in the one before.
+        let chance = ((below as f64 + 0.5) / (below + count + 1) as f64).powf(count as f64);
+        let stands_out = count > below && (width == 1 || chance < 5e-3);
         if is_many && stands_out && count > 2 * longer {
             return Some(Pile { steps, count, is_rough: slack > 0 });
         }
         longer += own;
     }
     None
+}
+
+/// The flagged episodes whose last step is also taken without a flag, so that it cannot be what ends them.
+pub(super) fn arbitrary<'a>(streams: &[Stream], spans: &'a [Span]) -> Vec<&'a Span> {
+    let whole = |stream: &Stream, row: usize| {
+        let step = stream.log.at(row);
+        key(&[step.reward])
+            ^ key(step.action).rotate_left(16)
+            ^ key(step.observation).rotate_left(32)
+            ^ key(step.next_observation).rotate_left(48)
+    };
+    let unflagged = sample(streams).filter(|(stream, row)| !stream.has(*row, Marks::DONE));
+    let unflagged: HashSet<_> = unflagged.map(|(stream, row)| whole(stream, row)).collect();
+    let flagged = spans.iter().filter(|span| span.marks.has(Marks::DONE));
+    flagged.filter(|span| unflagged.contains(&whole(&streams[span.stream], span.row))).collect()
+}
+
+/// A time limit that cut too few episodes for a [`pile`], or whose pile lost rows have flattened. It shows
+/// in a longest length that is round, or in `arbitrary` endings that all come late.
+pub(super) fn faint_pile(spans: &[Span], arbitrary: &[&Span]) -> Option<Pile> {
+    let known = || spans.iter().filter(|span| span.slack != Span::UNKNOWN);
+    let is_rough = known().any(|span| span.slack > 0);
+    let longest = known().map(|span| span.steps).max()?;
+    let last = known().filter(|span| span.steps == longest && span.marks.has(Marks::DONE)).count();
+    let lengths = arbitrary.iter().filter(|span| span.slack != Span::UNKNOWN);
+    let mut lengths = Vec::from_iter(lengths.map(|span| span.steps));
+    lengths.sort_unstable();
+    let are_last = lengths.first() == Some(&longest) && longest >= 4;
+    if last > 0 && (are_last || longest.is_multiple_of(100)) {
+        return Some(Pile { steps: longest, count: last, is_rough });
+    }
+    let steps = *lengths.get(lengths.len() / 2)?;
+    let longer = known().filter(|span| 4 * span.steps > 5 * steps).count();
+    (is_rough && 4 * longer <= lengths.len()).then_some(Pile {
+        steps,
+        count: lengths.len(),
+        is_rough,
+    })
 }

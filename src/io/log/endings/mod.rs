@@ -2,8 +2,10 @@
 //!
 //! It [`find`]s the endings from all the evidence, and takes out what a [`reset`] has left. The flags,
 //! or else the user's [`rule`] and the episodes' [`lengths`], give their [`kinds`]. A log that
-//! cannot tell is refused, and so is one that shows [`slips`].
+//! cannot tell is refused, and so is one that shows [`slips`] or [`unusual`] steps. Last go the [`cuts`]
+//! whose next state is lost.
 
+mod cuts;
 mod find;
 mod kinds;
 mod lengths;
@@ -11,16 +13,15 @@ mod reset;
 mod rule;
 mod slips;
 mod stream;
+mod unusual;
 
 pub use reset::Autoreset;
 pub use rule::Endings;
 pub(super) use stream::{Evidence, Refusal, Stream, Termination, Unread};
 
 use super::marks::Marks;
-use crate::experience::Ending;
 use find::Order;
 use lengths::Span;
-use stream::{marked, sample};
 
 /// What [`settle`] has to tell.
 pub(super) struct Settled {
@@ -71,6 +72,9 @@ pub(super) fn settle(
         slips::unread_episodes(streams, &evidence)?;
     }
     kinds::decide(streams, &evidence, &order, rule, &mut notices)?;
+    if order.sign.is_none() && evidence.may_hide_episodes {
+        unusual::unmarked_resets(streams)?;
+    }
     if let Some(line) = evidence.resumes {
         let cause = format!(
             "an episode resumes here after rows of another; each change of `{0}` was read as the end of \
@@ -92,7 +96,7 @@ pub(super) fn settle(
         reset::check_cuts(streams)?;
     }
 
-    let lost = leave_out_cuts(streams, &evidence, mode);
+    let lost = cuts::leave_out(streams, &evidence, mode);
     if evidence.has_next && lost > 0 {
         let cause = match mode {
             Autoreset::SameStep => "a same-step reset hides their next state",
@@ -123,70 +127,8 @@ fn by_jumps(streams: &mut [Stream], evidence: &Evidence, rule: Option<Endings>, 
     let jumps = Vec::from_iter(spans.iter().map(|span| (span.stream, span.row)));
     if (is_unflagged && rule.is_some()) || !find::are_lost_rows(streams, &jumps) {
         jumps.iter().for_each(|&(stream, row)| streams[stream].mark(row, Marks::LAST));
+        order.has_only_jumps = true;
         order.sign =
             jumps.first().map(|_| "a row does not start at the last one's next state".into());
     }
-}
-
-/// Leaves out the steps that need a next state which the log does not hold, and counts them.
-fn leave_out_cuts(streams: &mut [Stream], evidence: &Evidence, mode: Autoreset) -> usize {
-    let filler = if evidence.has_next { filler(streams) } else { None };
-    let hides_finals =
-        mode == Autoreset::SameStep || (!evidence.has_next && mode == Autoreset::None);
-    let mut count = 0;
-    for stream in streams {
-        for row in 0..stream.len() {
-            let marks = stream.marks[row];
-            let is_final = row + 1 == stream.len();
-            if !(marks.has(Marks::ENDS | Marks::GAP) || is_final) || marks.has(Marks::LEFT_OUT) {
-                continue;
-            }
-            let ending = stream.log.at(row).ending;
-            let is_hidden = (hides_finals && marks.has(Marks::ENDS))
-                || (!evidence.has_next && (is_final || marks.has(Marks::GAP)));
-            if marks.has(Marks::NO_NEXT)
-                || (is_hidden && !marks.has(Marks::CLOSED))
-                || (ending == Ending::Truncated && filler.is_some_and(|holds| holds(stream, row)))
-            {
-                let is_needed = ending != Ending::Terminated;
-                stream.marks[row] |= Marks::LEFT_OUT.when(is_needed) | Marks::NO_NEXT;
-                count += usize::from(is_needed);
-            }
-        }
-    }
-    count
-}
-
-/// A test of a row's next state.
-type Filler = fn(&Stream, usize) -> bool;
-
-/// What fills the place of final states that were not kept: a copy of the state, or zeros.
-fn filler(streams: &[Stream]) -> Option<Filler> {
-    // Whole numbers, or a single one, may well count down to 0 at the limit.
-    let zeros: Filler = |stream, row| {
-        let step = stream.log.at(row);
-        step.next_observation.iter().all(|&x| x == 0.0)
-            && step.observation.len() > 1
-            && step.observation.iter().any(|x| x.fract() != 0.0)
-    };
-    [Stream::stays, zeros].into_iter().find(|&holds| fills_cuts(streams, holds))
-}
-
-/// Whether it `holds` of the truncated steps too often for chance.
-fn fills_cuts(streams: &[Stream], holds: Filler) -> bool {
-    let share = |steps: &mut dyn Iterator<Item = (&Stream, usize)>| {
-        steps.fold([0.0, 0.0], |[stay, all], (stream, row)| {
-            [stay + f64::from(holds(stream, row)), all + 1.0]
-        })
-    };
-    let is_cut = |&(stream, row): &(&Stream, usize)| {
-        stream.log.at(row).ending == Ending::Truncated && !stream.has(row, Marks::LEFT_OUT)
-    };
-    let [copies, cuts] = share(&mut marked(streams, Marks::ENDS).filter(is_cut).take(1024));
-    if copies == 0.0 || copies < 0.9 * cuts {
-        return false;
-    }
-    let [stay, all] =
-        share(&mut sample(streams).filter(|(stream, row)| !stream.has(*row, Marks::ENDS)));
-    (stay == 0.0 && all >= 50.0) || ((stay + 1.0) / (all + 2.0)).powf(copies) < 1e-4
 }

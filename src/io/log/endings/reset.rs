@@ -5,6 +5,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use super::stream::{Stream, key, marked, moves, reach, sample};
+use super::unusual::are_resets;
 use crate::base::error::{Error, Result};
 use crate::experience::{Ending, Transition, Transitions};
 use crate::io::log::marks::Marks;
@@ -133,11 +134,14 @@ pub(super) fn judge(
     }
     let idle = count(&|seam| seam.is_idle());
     let signs = Signs::of(streams, &seams);
-    if signs.endings_restart || (10 * idle < 9 * endings && !signs.sequels_restart) {
+    let are_idle = idle == endings && signs.chance < 1e-5;
+    if (signs.endings_restart && !(has_next && are_idle))
+        || (10 * idle < 9 * endings && !signs.sequels_restart)
+    {
         return Ok(None);
     }
     let is_sure = signs.sequels_restart || (has_next && signs.chance < 1e-5);
-    if is_sure && idle == endings && endings >= ENOUGH {
+    if is_sure && !signs.endings_restart && idle == endings && endings >= ENOUGH {
         let notice = format!(
             "{endings} rows were left out as a vector environment's resets: each follows an ending, starts \
              at the final state and has reward 0; --autoreset none keeps them"
@@ -175,7 +179,8 @@ pub(super) fn leave_out_rows(streams: &mut [Stream]) {
 /// after them, but so do those of a task that goes on, so they must also be unlike other steps.
 pub(super) fn check_cuts(streams: &[Stream]) -> Result<(), String> {
     let ends = marked(streams, Marks::ENDS).filter(|(stream, row)| row + 1 < stream.len());
-    let seams = Vec::from_iter(ends.take(4096).map(|(stream, row)| Seam { log: &stream.log, row }));
+    let seams =
+        Vec::from_iter(ends.clone().take(4096).map(|(stream, row)| Seam { log: &stream.log, row }));
     let cuts =
         Vec::from_iter(seams.iter().filter(|seam| seam.ending().ending == Ending::Truncated));
     let joined = cuts.iter().filter(|seam| joins(seam.log, seam.row)).count();
@@ -199,8 +204,11 @@ pub(super) fn check_cuts(streams: &[Stream]) -> Result<(), String> {
     let are_new = share(&|seam| !seen.contains(&pair(seam.ending()))) >= 0.5;
     let steps_repeat = 4 * seen.len() < steps.count();
     let outlive = seams.iter().any(Seam::outlives_task);
+    let is_plain =
+        outlive || (restart && all >= 8) || (are_new && (restart || leap || steps_repeat));
+    let is_cut = |&(stream, row): &(&Stream, usize)| stream.log.at(row).ending == Ending::Truncated;
     if seen.is_empty()
-        || !(outlive || (restart && all >= 8) || (are_new && (restart || leap || steps_repeat)))
+        || !(is_plain || are_resets(streams, ends.filter(is_cut).take(256).collect()))
     {
         return Ok(());
     }

@@ -4,13 +4,10 @@ use std::cmp::Ordering;
 use std::collections::HashSet;
 
 use super::find::Order;
-use super::stream::{Evidence, Stream, Termination, Unread, key, marked, moves, reach, sample};
+use super::stream::{
+    Evidence, Stream, Termination, Unread, has_fractions, key, marked, moves, reach, sample,
+};
 use crate::io::log::marks::Marks;
-
-fn has_fractions(streams: &[Stream]) -> bool {
-    let mut states = sample(streams).flat_map(|(stream, row)| stream.log.at(row).observation);
-    states.any(|x| x.fract() != 0.0)
-}
 
 /// Refuses the rows of zeros that a buffer holds before it is full.
 pub(super) fn unfilled_rows(streams: &[Stream], has_next: bool) -> Result<(), String> {

@@ -38,6 +38,8 @@ pub(in crate::io::log) struct Evidence {
     pub revisits: bool,
     /// The first line on which such an episode seems to go on.
     pub resumes: Option<u64>,
+    /// Whether episodes may be joined with nothing between them, for want of next states and columns.
+    pub may_hide_episodes: bool,
     pub names_counter: bool,
     pub flag: String,
     pub reward: String,
@@ -181,6 +183,11 @@ pub(super) fn sample(streams: &[Stream]) -> impl Iterator<Item = (&Stream, usize
         let rows = stream.len().saturating_sub(1);
         (0..rows.min(share) as u64).map(move |k| (stream, (k * PRIME % rows as u64) as usize))
     })
+}
+
+pub(super) fn has_fractions(streams: &[Stream]) -> bool {
+    let mut states = sample(streams).flat_map(|(stream, row)| stream.log.at(row).observation);
+    states.any(|x| x.fract() != 0.0)
 }
 
 /// How far a step goes in each column.

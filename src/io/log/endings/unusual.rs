@@ -1,0 +1,183 @@
+//! Endings that no column marks, and that show only in steps which are unlike the others.
+
+use std::collections::HashSet;
+
+use super::stream::{Stream, has_fractions, key, sample};
+use crate::experience::Transition;
+use crate::io::log::marks::Marks;
+
+/// The most columns of a state, and the most rows, that are looked at.
+const COLUMNS: usize = 8;
+const ROWS: usize = 1 << 13;
+
+/// A row of a stream.
+type Place<'a> = (&'a Stream, usize);
+
+/// For each step, −ln of the share of all steps that some measure puts at least as high.
+struct Surprises(Vec<f64>);
+
+impl Surprises {
+    fn new(measures: Vec<f64>) -> Self {
+        let all = sorted(measures.clone());
+        let share = |own: f64| 1.0 - all.partition_point(|&x| x < own) as f64 / all.len() as f64;
+        Self(measures.into_iter().map(|own| -share(own).ln()).collect())
+    }
+
+    /// Two that a reset makes high in `column`: how far a step goes, and how near it lands to where
+    /// its stream began.
+    fn of_resets(steps: &[Place<'_>], column: usize) -> [Self; 2] {
+        let gap = |&(stream, row): &Place<'_>, from: usize| {
+            (stream.log.at(row).next_observation[column] - stream.log.at(from).observation[column])
+                .abs()
+        };
+        [
+            Self::new(steps.iter().map(|place| gap(place, place.1)).collect()),
+            Self::new(steps.iter().map(|place| -gap(place, 0)).collect()),
+        ]
+    }
+
+    /// The chance that as many steps drawn at random are as surprising, by Fisher's method.
+    fn chance(&self, chosen: &[usize]) -> f64 {
+        // Fewer keep the first term from underflow while it matters.
+        let chosen = &chosen[..chosen.len().min(256)];
+        let total: f64 = chosen.iter().map(|&step| self.0[step]).sum();
+        let mut term = (-total).exp();
+        let mut chance = if chosen.is_empty() { 1.0 } else { term };
+        for k in 1..chosen.len() {
+            term *= total / k as f64;
+            chance += term;
+        }
+        chance
+    }
+}
+
+fn sorted(mut numbers: Vec<f64>) -> Vec<f64> {
+    numbers.sort_unstable_by(f64::total_cmp);
+    numbers
+}
+
+fn columns(streams: &[Stream]) -> usize {
+    streams[0].log.inputs().min(COLUMNS)
+}
+
+/// Whether the `cuts` go further than other steps, or land nearer to the start, beyond chance.
+pub(super) fn are_resets<'a>(streams: &'a [Stream], mut cuts: Vec<Place<'a>>) -> bool {
+    let chosen = Vec::from_iter(0..cuts.len());
+    cuts.extend(sample(streams).filter(|(stream, row)| !stream.has(*row, Marks::ENDS)));
+    let mut measures = (0..columns(streams)).flat_map(|column| Surprises::of_resets(&cuts, column));
+    measures.any(|measure| measure.chance(&chosen) * (columns(streams) as f64) < 2e-3)
+}
+
+/// Refuses a log without next states in which the rows start anew, though no column says so.
+pub(super) fn unmarked_resets(streams: &[Stream]) -> Result<(), String> {
+    // The steps that seem to go on, and how many their episodes have had by then.
+    let mut steps = Vec::new();
+    let mut counts = Vec::new();
+    for stream in streams {
+        let mut count = 0;
+        for row in (0..stream.len() - 1).take(ROWS - steps.len()) {
+            count = if stream.has(row, Marks::ENDS) { 0 } else { count + 1 };
+            if count > 0 && !stream.has(row, Marks::GAP | Marks::LEFT_OUT) {
+                steps.push((stream, row));
+                counts.push(count);
+            }
+        }
+    }
+    if steps.len() < 32 {
+        return Ok(());
+    }
+    let measures = Vec::from_iter((0..columns(streams)).map(|k| Surprises::of_resets(&steps, k)));
+    let found = match time_limit(&steps, &counts, &measures) {
+        Some(limit) => format!("after every {limit} steps"),
+        None if has_fractions(streams) && leaps_to_start(&steps, &measures) => {
+            "with a leap back to where they began".into()
+        }
+        None => return Ok(()),
+    };
+    Err(format!(
+        "no column holds the next state, and the rows start anew {found}, which no column shows; if those \
+         are new episodes, add a column `episode` or name it with --column episode=NAME, and if the task \
+         goes on, give --column episode="
+    ))
+}
+
+/// Whether the `chosen` steps leave from several values in `column`. A clock that wraps has just one.
+fn leave_from_many(steps: &[Place<'_>], chosen: &[usize], column: usize) -> bool {
+    let left = |&step: &usize| steps[step].0.log.at(steps[step].1).observation[column];
+    chosen.iter().any(|step| left(step) != left(&chosen[0]))
+}
+
+/// The length after which the steps are most clearly resets, in most of the columns.
+fn time_limit(steps: &[Place<'_>], counts: &[usize], measures: &[[Surprises; 2]]) -> Option<usize> {
+    let longest = counts.iter().copied().max()?;
+    let mut by_count = vec![Vec::new(); longest + 1];
+    counts.iter().zip(0..).for_each(|(&count, step)| by_count[count].push(step));
+    let mut best = (1e-4 / longest as f64, None);
+    for limit in 4..=longest {
+        let chosen = Vec::from_iter(by_count.iter().step_by(limit).flatten().copied());
+        // A task with seasons is unusual at one time of its cycle too, but it does not leap there.
+        let chance = |(column, [far, near]): (usize, &[Surprises; 2])| {
+            let leaps = chosen.iter().filter(|&&step| far.0[step] > 2.0).count();
+            match 3 * leaps > chosen.len() && leave_from_many(steps, &chosen, column) {
+                true => far.chance(&chosen).min(near.chance(&chosen)),
+                false => 1.0,
+            }
+        };
+        let chances = sorted(measures.iter().enumerate().map(chance).collect());
+        let shared = chances[1.min(chances.len() - 1)];
+        if shared < 1e-3 && chances[0] < best.0 {
+            best = (chances[0], Some(limit));
+        }
+    }
+    best.1
+}
+
+/// Whether some column now and then leaps back towards its first value, and the others move with it.
+fn leaps_to_start(steps: &[Place<'_>], measures: &[[Surprises; 2]]) -> bool {
+    (0..measures.len()).any(|column| {
+        // The stream's first value, and those that the step leaves and lands at.
+        let values = |&(stream, row): &Place<'_>| {
+            let step = stream.log.at(row);
+            [stream.log.at(0).observation, step.observation, step.next_observation]
+                .map(|state| state[column])
+        };
+        let values = Vec::from_iter(steps.iter().map(values));
+        let moves = Vec::from_iter(values.iter().map(|[_, left, landed]| (landed - left).abs()));
+        let usual = sorted(moves.clone())[moves.len() * 3 / 4];
+        let leaps = Vec::from_iter((0..steps.len()).filter(|&step| moves[step] > 5.0 * usual));
+        let returns = leaps.iter().filter(|&&step| {
+            let [first, left, landed] = values[step];
+            2.0 * (landed - first).abs() < (left - first).abs()
+        });
+        let mut others = measures.iter().enumerate().filter(|other| other.0 != column);
+        usual > 0.0
+            && leaps.len() >= 3
+            && 5 * returns.count() >= 4 * leaps.len()
+            && leave_from_many(steps, &leaps, column)
+            && (measures.len() == 1 || others.any(|(_, [far, _])| far.chance(&leaps) < 1e-3))
+    })
+}
+
+/// Refuses shuffled rows without a sign of endings, if the states that no step leaves lie apart from the
+/// others. Those that lost rows leave behind lie anywhere.
+pub(super) fn dead_ends(streams: &[Stream]) -> Result<(), String> {
+    let steps = Vec::from_iter(sample(streams).map(|(stream, row)| stream.log.at(row)));
+    let arrival = |step: &Transition<'_>| key(step.next_observation);
+    let mut dead: HashSet<_> = steps.iter().map(arrival).collect();
+    for step in streams.iter().flat_map(|stream| stream.log.iter()) {
+        dead.remove(&key(step.observation));
+    }
+    let chosen = Vec::from_iter((0..steps.len()).filter(|&k| dead.contains(&arrival(&steps[k]))));
+    let lie_apart = |column: usize| {
+        let landed = Vec::from_iter(steps.iter().map(|step| step.next_observation[column]));
+        let median = sorted(landed.clone())[landed.len() / 2];
+        Surprises::new(landed.iter().map(|x| (x - median).abs()).collect()).chance(&chosen) < 1e-5
+    };
+    if chosen.len() <= streams.len() || !(0..columns(streams)).any(lie_apart) {
+        return Ok(());
+    }
+    Err("no column shows where episodes end, yet many steps lead to outlying states that no step \
+         leaves; if the task is over there, add a column `terminated` or name it with --column \
+         terminated=NAME, and if it is never over, give --endings truncated"
+        .into())
+}
