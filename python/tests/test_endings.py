@@ -4,6 +4,8 @@ from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 
 import dpeval
@@ -98,3 +100,29 @@ def test_time_limits_among_lost_rows_give_a_right_start_value_or_none():
     whole = fit(log)
     assert whole.start_value == pytest.approx(whole.predict(paths[:, :1]).mean())
     assert fit(log[rng.random(len(log)) > 0.2]).start_value is None
+
+
+def test_a_struct_under_next_is_read_as_its_fields():
+    later = {"obs": [1, 2], "reward": [5.0, 6.0], "terminated": [False, True]}
+    rows = [dict(zip(later, row)) for row in zip(*later.values())]
+    log = {"obs": [0, 1], "terminated": [False, False], "next": rows}
+    for frame in [pl.DataFrame(log), pa.table(log)]:
+        model = dpeval.fit(frame, gamma=0.5, features="tabular", holdout=0)
+        assert model.predict([[0], [1]]) == pytest.approx([8, 6])
+
+
+def test_episodes_may_hold_their_steps_as_rlds_does():
+    def episode(states, rewards, is_over):
+        last = np.arange(len(states)) == len(states) - 1
+        flags = {"is_first": last[::-1], "is_last": last, "is_terminal": last & is_over}
+        return {"observation": {"cell": np.array(states)}, "reward": np.array(rewards), **flags}
+
+    def listed(steps):
+        rows = zip(*({**steps, "observation": steps["observation"]["cell"]}).values())
+        return (dict(zip(steps, row)) for row in rows)
+
+    stacked = [episode([0, 1, 2], [5.0, 6.0, 0.0], True), episode([3, 0], [1.0, 0.0], False)]
+    for form in [dict, listed, lambda steps: list(listed(steps))]:
+        data = [{"reward": 99, "steps": form(steps)} for steps in stacked]
+        model = dpeval.fit(data, gamma=0.5, features="tabular", holdout=0)
+        assert model.predict([[0], [1], [3]]) == pytest.approx([8, 6, 5])

@@ -350,7 +350,8 @@ fn unwrapped(mut object: Object, is_record: impl Fn(&Object) -> bool) -> Vec<Obj
         }
     }
     let holds_records = |value: &Value| {
-        value.first().and_then(Value::as_object).is_some_and(&is_record)
+        let first = value.first().and_then(Value::as_object);
+        first.is_some_and(|first| is_record(first) || steps_of(first).is_some())
             && value.as_list().into_iter().flatten().all(|item| item.as_object().is_some())
     };
     let places = Vec::from_iter((0..object.len()).filter(|&k| holds_records(&object[k].1)));
@@ -362,7 +363,13 @@ fn unwrapped(mut object: Object, is_record: impl Fn(&Object) -> bool) -> Vec<Obj
     vec![object]
 }
 
-fn into_record(value: Value) -> Option<Object> {
+/// Where an episode holds its steps as RLDS does: under `steps`, as objects or as one object of lists.
+pub(super) fn steps_of(episode: &Object) -> Option<usize> {
+    let holds_steps = |value: &Value| value.first().unwrap_or(value).as_object().is_some();
+    episode.iter().position(|(key, value)| key == "steps" && holds_steps(value))
+}
+
+pub(super) fn into_record(value: Value) -> Option<Object> {
     let Value::Object(mut record) = value else { return None };
     // TorchRL keeps a step's outcome under `next`.
     let place = keys(&record).position(|key| key == "next");

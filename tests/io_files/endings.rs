@@ -7,15 +7,15 @@ use dpeval::io::{Autoreset, Endings, LogReader, Role, read_log};
 use crate::layouts::{Step, Table, meaning, meant, walk, with_closing_rows};
 use crate::{Scratch, assert_refused, assert_warned, log, steps, with_reader};
 
-fn plain() -> LogReader {
+pub fn plain() -> LogReader {
     LogReader::new()
 }
 
-fn told(endings: Endings) -> LogReader {
+pub fn told(endings: Endings) -> LogReader {
     LogReader::new().endings(endings)
 }
 
-fn shuffled(log: &[Step]) -> Vec<Step> {
+pub fn shuffled(log: &[Step]) -> Vec<Step> {
     let rng = &mut Rng::new(1);
     let mut keyed = Vec::from_iter(log.iter().map(|&step| (rng.uniform(), step)));
     keyed.sort_by(|a, b| a.0.total_cmp(&b.0));
@@ -28,12 +28,12 @@ fn thinned(log: &[Step], lost: f64) -> Vec<Step> {
 }
 
 /// One episode that never ends.
-fn endless() -> Vec<Step> {
+pub fn endless() -> Vec<Step> {
     walk(3, 0.0, 600)[..599].to_vec()
 }
 
 #[track_caller]
-fn assert_read(reader: &LogReader, log: &[Step], names: &[&'static str]) {
+pub fn assert_read(reader: &LogReader, log: &[Step], names: &[&'static str]) {
     let found = Table::of(log, names).read(reader).unwrap();
     assert!(meaning(&found) == meant(log), "{names:?}");
 }

@@ -1,6 +1,6 @@
 //! The shapes in which a log is saved as JSON.
 
-use dpeval::experience::Ending::{Continuing, Terminated};
+use dpeval::experience::Ending::{Continuing, Terminated, Truncated};
 
 use crate::{assert_refused, log, steps};
 
@@ -97,4 +97,38 @@ fn a_null_in_the_first_object_is_named() {
         assert_refused(log(format!("{}\n{SECOND}", FIRST.replace(digit, "null"))), "null");
     }
     assert_refused(log(r#"{"obs": [null, 1], "reward": 1, "next_obs": [1, 2]}"#), "null");
+}
+
+#[test]
+fn episodes_may_hold_their_steps_as_rlds_does() {
+    let step = |state: u8, reward: u8, flags: [u8; 3]| {
+        let [first, last, terminal] = flags.map(|flag| flag == 1);
+        format!(
+            r#"{{"observation": {state}, "reward": {reward}, "is_first": {first}, "is_last": {last}, "is_terminal": {terminal}}}"#
+        )
+    };
+    let won = [step(1, 5, [1, 0, 0]), step(3, 6, [0, 0, 0]), step(7, 0, [0, 1, 1])].join(", ");
+    let cut = [step(2, 4, [1, 0, 0]), step(9, 0, [0, 1, 0])].join(", ");
+    let listed = [won, cut]
+        .map(|steps| format!(r#"{{"reward": 99, "terminated": true, "steps": [{steps}]}}"#));
+    let stacked = [
+        r#"{"steps": {"observation": [1, 3, 7], "reward": [5, 6, 0], "is_first": [1, 0, 0], "is_last": [0, 0, 1], "is_terminal": [0, 0, 1]}}"#,
+        r#"{"steps": {"observation": [2, 9], "reward": [4, 0], "is_first": [1, 0], "is_last": [0, 1], "is_terminal": [0, 0]}}"#,
+    ];
+    let expected = [
+        (vec![1.0], 5.0, vec![3.0], Continuing),
+        (vec![3.0], 6.0, vec![7.0], Terminated),
+        (vec![2.0], 4.0, vec![9.0], Truncated),
+    ];
+    for [a, b] in [listed, stacked.map(String::from)] {
+        for text in
+            [format!("{a}\n{b}"), format!("[{a}, {b}]"), format!(r#"{{"episodes": [{a}, {b}]}}"#)]
+        {
+            assert_eq!(steps(&log(&text).expect(&text)), expected, "{text}");
+        }
+        let of = |agent: &str, text: &str| {
+            text.replacen('{', &format!(r#"{{"agent_id": "{agent}", "#), 1)
+        };
+        assert_eq!(log([of("x", &a), of("y", &b)].join("\n")).unwrap().names(), ["x", "y"]);
+    }
 }

@@ -17,6 +17,7 @@ mod networks;
 mod ratios;
 mod resets;
 mod times;
+mod unmarked;
 
 use std::fmt::Debug;
 use std::path::{Path, PathBuf};

@@ -1,7 +1,7 @@
 """Logs as users hold them."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,6 +13,7 @@ from ._columns import Column, Columns, library_of, to_column
 from ._errors import Error, need, reading
 
 Source = str | Columns
+_AGENTS = ("agent", "agent_id", "agent_name")
 
 
 def sources(data: Any) -> list[Source]:
@@ -35,6 +36,8 @@ def source(log: Any, name: str) -> Source:
     ):
         rewards = replace(to_column(log["reward"]), entries=log.agents)
         return Columns.of(name, {**log, "reward": rewards})
+    if _has_steps(log):
+        return _rlds(name, [log])
     if isinstance(log, Mapping):
         return _arrays(name, log)
     if library == "pandas" and hasattr(log, "columns"):
@@ -43,13 +46,23 @@ def source(log: Any, name: str) -> Source:
         return Columns(name, list(whole.columns), lambda k: whole.iloc[:, k])
     if library == "polars" and hasattr(log, "lazy"):
         frame = log.collect() if hasattr(log, "collect") else log
+        if hasattr(frame.schema.get("next"), "fields"):
+            frame = frame.drop("next").hstack(
+                frame["next"].struct.unnest().rename("next.{}".format)
+            )
         return Columns(name, frame.columns, frame.to_series)
     if library == "pyarrow" and hasattr(log, "column_names"):
-        return Columns(name, log.column_names, log.column)
+        keys, parts = list(log.column_names), list(log.columns)
+        if "next" in keys and hasattr(log["next"].type, "fields"):
+            keys += [f"next.{field.name}" for field in log["next"].type]
+            parts += log["next"].flatten()
+        return Columns(name, keys, parts.__getitem__)
     if isinstance(log, np.ndarray) and log.dtype.names:
         return Columns.of(name, {field: log[field] for field in log.dtype.names})
     if isinstance(log, np.ndarray) and log.ndim == 2:
         return Columns(name, range(1, log.shape[1] + 1), lambda k: log[:, k])
+    if _is_episodes(log) and _has_steps(log[0]):
+        return _rlds(name, log)
     if hasattr(log, "iterate_episodes") or _is_episodes(log):
         episodes = log.iterate_episodes() if hasattr(log, "iterate_episodes") else log
         return Columns.of(name, _episodes(name, map(vars, episodes)))
@@ -84,7 +97,36 @@ def _dotted(key: Any) -> Any:
 
 def _is_episodes(data: Any) -> bool:
     is_list = isinstance(data, list | tuple) and len(data) > 0
-    return is_list and all(type(item).__name__ == "EpisodeData" for item in data)
+    return is_list and all(
+        type(item).__name__ == "EpisodeData" or _has_steps(item) for item in data
+    )
+
+
+def _has_steps(episode: Any) -> bool:
+    """Whether it is an episode of RLDS, and not a log with a column that counts steps."""
+    steps = episode.get("steps") if isinstance(episode, Mapping) else None
+    if isinstance(steps, list | tuple):
+        return bool(steps) and isinstance(steps[0], Mapping)
+    is_column = isinstance(steps, Sequence) or hasattr(steps, "dtype") or library_of(steps)
+    return isinstance(steps, Iterable) and not is_column
+
+
+def _rlds(name: str, episodes: Iterable[Mapping[str, Any]]) -> Columns:
+    """Episodes whose `steps` are mappings, or one mapping of arrays."""
+
+    def rows(values: Any) -> Iterable[Any]:
+        if not isinstance(values, Mapping):
+            return list(values)
+        return [dict(zip(values, row)) for row in zip(*map(rows, values.values()), strict=True)]
+
+    with reading(name):
+        steps = [
+            {"episode": number, **{key: own[key] for key in _AGENTS if key in own}, **step}
+            for number, own in enumerate(episodes)
+            for step in rows(own["steps"])
+        ]
+    keys = list(steps[0]) if steps else []
+    return Columns(name, keys, lambda k: [step.get(keys[k]) for step in steps])
 
 
 def _episodes(name: str, episodes: Iterable[Mapping[str, Any]]) -> dict[str, Any]:

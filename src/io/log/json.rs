@@ -1,13 +1,16 @@
 //! A log in JSON: an object for each step or, as RLlib writes, for many.
 
+use std::collections::VecDeque;
+
 use super::arrays::{Array, Arrays, HeldArrays};
 use super::batch::Batch;
 use super::columns::LogColumns;
+use super::roles::{Meaning, Name, Role};
 use super::search::{self, ColumnError, Given, is_known};
 use super::streams::{FileRows, Vocabulary};
 use super::{memory, rearranged};
 use crate::base::error::{Error, Result};
-use crate::io::json::{Object, Objects, Value};
+use crate::io::json::{Object, Objects, Value, into_record, steps_of};
 use crate::io::table::value::{key, shown};
 use crate::io::table::{Lines, vector};
 
@@ -28,12 +31,18 @@ pub(super) fn read(
         search::find(&keys, keys.len(), given).is_ok()
     };
     let (line, first) = objects.first(is_record)?.ok_or_else(empty)?;
+    let is_nested = !is_record(&first) && steps_of(&first).is_some();
+    let mut records =
+        Records { objects, episodes: is_nested.then_some(0), waiting: VecDeque::new() };
+    records.add(line, first);
+    let (line, first) = records.next()?.ok_or_else(empty)?;
     let names: Vec<String> = first.iter().map(|(name, _)| name.clone()).collect();
     let keys: Vec<String> = names.iter().map(|name| key(name.as_bytes())).collect();
     let columns = search::find(&keys, keys.len(), given);
     let columns = columns.map_err(|error| error.into_error(&path, Some(line), &keys))?;
     let has_steps = columns.rewards.first().is_some_and(|&k| first[k].1.as_list().is_some());
-    if has_steps && keys.iter().any(|key| rearranged::needs(&keys, key)) && objects.is_spent()? {
+    let is_rearranged = !is_nested && keys.iter().any(|key| rearranged::needs(&keys, key));
+    if has_steps && is_rearranged && records.objects.is_spent()? {
         let whole = |(_, value): &(String, Value)| {
             let rows = value.as_list().unwrap_or(std::slice::from_ref(value));
             stack(&Vec::from_iter(rows)).unwrap_or_default()
@@ -69,12 +78,55 @@ pub(super) fn read(
             rows.has_next = arrays.has_last_state;
         }
         arrays.write(0..arrays.times(), rows.widths, line, &mut batch).map_err(locate)?;
-        next = objects.next()?;
+        next = records.next()?;
         if batch.rows.len() >= STEPS || next.is_none() {
             rows.add(&mut std::mem::take(&mut batch), words)?;
         }
     }
     rows.ok_or_else(empty)
+}
+
+/// A file's objects, or the steps within each where they are episodes.
+struct Records {
+    objects: Objects,
+    /// How many of those have been opened.
+    episodes: Option<usize>,
+    waiting: VecDeque<(u64, Object)>,
+}
+
+impl Records {
+    fn next(&mut self) -> Result<Option<(u64, Object)>> {
+        while self.waiting.is_empty()
+            && let Some((line, object)) = self.objects.next()?
+        {
+            self.add(line, object);
+        }
+        Ok(self.waiting.pop_front())
+    }
+
+    fn add(&mut self, line: u64, mut object: Object) {
+        let place = object.iter().position(|(name, _)| name == "steps");
+        let Some((count, place)) = self.episodes.as_mut().zip(place) else {
+            return self.waiting.push_back((line, object));
+        };
+        let steps = match object.swap_remove(place).1 {
+            Value::List(steps) => steps,
+            lists => vec![lists],
+        };
+        // An episode's own flags and rewards are totals, and belong to no step.
+        object
+            .retain(|(name, _)| Name::parse(&key(name.as_bytes())).means(Meaning::Is(Role::Agent)));
+        object.push(("episode".into(), Value::Number(*count as f64)));
+        *count += 1;
+        for mut step in steps.into_iter().map(|step| into_record(step).unwrap_or_default()) {
+            for entry in &object {
+                if step.iter().all(|own| own.0 != entry.0) {
+                    step.push(entry.clone());
+                }
+            }
+            self.waiting.push_back((line, step));
+        }
+    }
 }
 
 /// The value of each of the first object's `names`, which is `null` where this object lacks it.

@@ -72,8 +72,14 @@ pub(super) fn settle(
         slips::unread_episodes(streams, &evidence)?;
     }
     kinds::decide(streams, &evidence, &order, rule, &mut notices)?;
-    if order.sign.is_none() && evidence.may_hide_episodes {
-        unusual::unmarked_resets(streams)?;
+    // A same-step reset leaves no jump, and so no sign of an ending that has no flag.
+    let may_hide_resets = order.is_chained
+        && !evidence.flags_truncation
+        && evidence.termination != Termination::Vague
+        && autoreset != Some(Autoreset::None)
+        && stream::marked(streams, Marks::JUMP).next().is_none();
+    if order.sign.is_none() && (evidence.may_hide_episodes || may_hide_resets) {
+        unusual::unmarked_resets(streams, evidence.has_next)?;
     }
     if let Some(line) = evidence.resumes {
         let cause = format!(

@@ -1,6 +1,6 @@
 //! Endings that no column marks, and that show only in steps which are unlike the others.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 use super::stream::{Stream, has_fractions, key, sample};
 use crate::experience::Transition;
@@ -68,8 +68,8 @@ pub(super) fn are_resets<'a>(streams: &'a [Stream], mut cuts: Vec<Place<'a>>) ->
     measures.any(|measure| measure.chance(&chosen) * (columns(streams) as f64) < 2e-3)
 }
 
-/// Refuses a log without next states in which the rows start anew, though no column says so.
-pub(super) fn unmarked_resets(streams: &[Stream]) -> Result<(), String> {
+/// Refuses a log in which each row leads into the next, and yet the rows start anew where no column says so.
+pub(super) fn unmarked_resets(streams: &[Stream], has_next: bool) -> Result<(), String> {
     // The steps that seem to go on, and how many their episodes have had by then.
     let mut steps = Vec::new();
     let mut counts = Vec::new();
@@ -87,13 +87,22 @@ pub(super) fn unmarked_resets(streams: &[Stream]) -> Result<(), String> {
         return Ok(());
     }
     let measures = Vec::from_iter((0..columns(streams)).map(|k| Surprises::of_resets(&steps, k)));
+    // One number that leaps back is the ordinary way of a stock or a queue, if the log calls that a step.
+    let may_leap = has_fractions(streams) && (measures.len() > 1 || !has_next);
     let found = match time_limit(&steps, &counts, &measures) {
         Some(limit) => format!("after every {limit} steps"),
-        None if has_fractions(streams) && leaps_to_start(&steps, &measures) => {
+        None if may_leap && leaps_to_start(&steps, &measures) => {
             "with a leap back to where they began".into()
         }
         None => return Ok(()),
     };
+    if has_next {
+        return Err(format!(
+            "the log looks auto-reset: the steps start anew {found}, which no column shows; if those are \
+             new episodes, add the columns `terminated` and `truncated` and give --autoreset same-step, and \
+             if the task goes on, give --autoreset none"
+        ));
+    }
     Err(format!(
         "no column holds the next state, and the rows start anew {found}, which no column shows; if those \
          are new episodes, add a column `episode` or name it with --column episode=NAME, and if the task \
@@ -112,20 +121,27 @@ fn time_limit(steps: &[Place<'_>], counts: &[usize], measures: &[[Surprises; 2]]
     let longest = counts.iter().copied().max()?;
     let mut by_count = vec![Vec::new(); longest + 1];
     counts.iter().zip(0..).for_each(|(&count, step)| by_count[count].push(step));
+    let is_at_start = |&step: &usize| {
+        let (stream, row) = steps[step];
+        stream.log.at(row).next_observation == stream.log.at(0).observation
+    };
     let mut best = (1e-4 / longest as f64, None);
+    let mut chosen = Vec::new();
     for limit in 4..=longest {
-        let chosen = Vec::from_iter(by_count.iter().step_by(limit).flatten().copied());
-        // A task with seasons is unusual at one time of its cycle too, but it does not leap there.
+        chosen.clear();
+        by_count.iter().step_by(limit).for_each(|steps| chosen.extend_from_slice(steps));
+        // A task with seasons is unusual at one time of its cycle too, but it does not leap there. The
+        // numbers of a grid's states tell no distance, but its episodes all begin in one.
+        let do_restart = chosen.iter().all(is_at_start);
         let chance = |(column, [far, near]): (usize, &[Surprises; 2])| {
             let leaps = chosen.iter().filter(|&&step| far.0[step] > 2.0).count();
-            match 3 * leaps > chosen.len() && leave_from_many(steps, &chosen, column) {
-                true => far.chance(&chosen).min(near.chance(&chosen)),
-                false => 1.0,
-            }
+            let is_reset = do_restart || 3 * leaps > chosen.len();
+            (is_reset && leave_from_many(steps, &chosen, column))
+                .then(|| far.chance(&chosen).min(near.chance(&chosen)))
         };
-        let chances = sorted(measures.iter().enumerate().map(chance).collect());
-        let shared = chances[1.min(chances.len() - 1)];
-        if shared < 1e-3 && chances[0] < best.0 {
+        let chances = sorted(measures.iter().enumerate().filter_map(chance).collect());
+        let shared = chances.get(usize::from(measures.len() > 1 && !do_restart));
+        if shared.is_some_and(|&shared| shared < 1e-3) && chances[0] < best.0 {
             best = (chances[0], Some(limit));
         }
     }
@@ -159,24 +175,29 @@ fn leaps_to_start(steps: &[Place<'_>], measures: &[[Surprises; 2]]) -> bool {
 }
 
 /// Refuses shuffled rows without a sign of endings, if the states that no step leaves lie apart from the
-/// others. Those that lost rows leave behind lie anywhere.
+/// others or are reached again and again. Those that lost rows leave behind lie anywhere.
 pub(super) fn dead_ends(streams: &[Stream]) -> Result<(), String> {
     let steps = Vec::from_iter(sample(streams).map(|(stream, row)| stream.log.at(row)));
     let arrival = |step: &Transition<'_>| key(step.next_observation);
-    let mut dead: HashSet<_> = steps.iter().map(arrival).collect();
+    let mut dead = HashMap::new();
+    steps.iter().for_each(|step| *dead.entry(arrival(step)).or_insert(0) += 1);
     for step in streams.iter().flat_map(|stream| stream.log.iter()) {
         dead.remove(&key(step.observation));
     }
-    let chosen = Vec::from_iter((0..steps.len()).filter(|&k| dead.contains(&arrival(&steps[k]))));
+    let chosen =
+        Vec::from_iter((0..steps.len()).filter(|&k| dead.contains_key(&arrival(&steps[k]))));
     let lie_apart = |column: usize| {
         let landed = Vec::from_iter(steps.iter().map(|step| step.next_observation[column]));
         let median = sorted(landed.clone())[landed.len() / 2];
         Surprises::new(landed.iter().map(|x| (x - median).abs()).collect()).chance(&chosen) < 1e-5
     };
-    if chosen.len() <= streams.len() || !(0..columns(streams)).any(lie_apart) {
+    // In a task that goes on, a row is as likely to leave a state as to reach it.
+    let most = dead.values().copied().max().unwrap_or(0);
+    let recurs = 0.5f64.powi(most) * (dead.len() as f64) < 4e-3;
+    if chosen.len() <= streams.len() || !(recurs || (0..columns(streams)).any(lie_apart)) {
         return Ok(());
     }
-    Err("no column shows where episodes end, yet many steps lead to outlying states that no step \
+    Err("no column shows where episodes end, yet many steps lead to states that no step \
          leaves; if the task is over there, add a column `terminated` or name it with --column \
          terminated=NAME, and if it is never over, give --endings truncated"
         .into())

@@ -1,0 +1,114 @@
+//! Endings that no column marks, or that too few episodes have to make a pile.
+
+use dpeval::Rng;
+use dpeval::experience::Ending::{self, Terminated, Truncated};
+use dpeval::io::{Autoreset, Endings, LogReader, Role};
+
+use crate::endings::{assert_read, endless, plain, shuffled, told};
+use crate::layouts::{Step, Table, meaning, meant, walk};
+use crate::{assert_refused, steps};
+
+/// A walk on 0 to 7 from the state 2, which is over at 7 and cut after `limit` steps.
+fn corridor(seed: u64, episodes: usize, limit: usize) -> Vec<Step> {
+    let rng = &mut Rng::new(seed);
+    let mut log = Vec::new();
+    for episode in 0..episodes {
+        let mut state = [2.0, 1.0];
+        for count in 0..limit {
+            let next = [f64::max(state[0] + [-1.0, 1.0][rng.below(2)], 0.0), 1.0];
+            let ending = Ending::from_flags(next[0] == 7.0, count + 1 == limit);
+            log.push(Step { episode, count, state, reward: -1.0, next, ending });
+            state = next;
+            if ending.ends_episode() {
+                break;
+            }
+        }
+    }
+    log
+}
+
+#[test]
+fn resets_are_seen_without_next_states_or_any_column() {
+    for seed in 0..8 {
+        let cut = Table::of(&walk(seed, 0.0, 20), &[]);
+        assert_refused(cut.read(&plain()), "start anew after every 20 steps");
+        let mixed = walk(seed, 0.02, 30);
+        assert_refused(Table::of(&mixed, &["terminated"]).read(&plain()), "add a column `episode`");
+        let found = Table::of(&mixed, &["terminated", "episode"]).read(&plain()).unwrap();
+        let whole = mixed[..mixed.len() - 1].iter().filter(|step| step.ending != Truncated);
+        assert!(meaning(&found) == meant(whole));
+        let goes_on = LogReader::new().column(Role::Episode, [""; 0]);
+        assert_eq!(steps(&cut.read(&goes_on).unwrap()).len(), 801);
+    }
+    let log = endless();
+    assert!(meaning(&Table::of(&log, &[]).read(&plain()).unwrap()) == meant(&log[..598]));
+}
+
+#[test]
+fn same_step_resets_are_seen_without_their_flag() {
+    for mut log in [walk(0, 0.02, 30), walk(1, 0.0, 20), corridor(0, 60, 9)] {
+        let uncut = meant(log.iter().filter(|step| step.ending != Truncated));
+        log.push(log[0]);
+        (1..log.len()).for_each(|row| log[row - 1].next = log[row].state);
+        log.pop();
+        let bare = Table::of(&log, &["next_obs", "terminated"]);
+        assert_refused(bare.read(&plain()), "add the columns `terminated` and `truncated`");
+        assert_eq!(
+            steps(&bare.read(&plain().autoreset(Autoreset::None)).unwrap()).len(),
+            log.len()
+        );
+        let whole = Table::of(&log, &["next_obs", "terminated", "truncated"]);
+        assert!(meaning(&whole.read(&plain().autoreset(Autoreset::SameStep)).unwrap()) == uncut);
+    }
+}
+
+#[test]
+fn shuffled_rows_without_flags_show_their_dead_ends() {
+    let log = shuffled(&corridor(0, 30, 1000));
+    assert_refused(Table::of(&log, &["next_obs"]).read(&plain()), "add a column `terminated`");
+    assert_read(&plain(), &log, &["next_obs", "terminated"]);
+    let found = Table::of(&log, &["next_obs"]).read(&told(Endings::Truncated)).unwrap();
+    assert!(steps(&found).iter().all(|step| step.3 != Terminated));
+}
+
+#[test]
+fn a_flagged_step_that_is_also_taken_without_the_flag_is_doubted() {
+    for seed in 0..8 {
+        let mut log = corridor(seed, 12, 1000);
+        assert_read(&plain(), &log, &["next_obs", "done"]);
+        assert_read(&plain(), &shuffled(&log), &["next_obs", "done"]);
+        // The limit cuts the longest episode alone.
+        let limit = log.iter().map(|step| step.count).max().unwrap() - 3;
+        log.retain(|step| step.count < limit);
+        for step in log.iter_mut().filter(|step| step.count + 1 == limit) {
+            step.ending = Ending::from_flags(step.ending == Terminated, true);
+        }
+        assert_refused(
+            Table::of(&log, &["next_obs", "done"]).read(&plain()),
+            &format!("limit:{limit}"),
+        );
+        let mixed = shuffled(&log);
+        assert_refused(
+            Table::of(&mixed, &["next_obs", "done"]).read(&plain()),
+            "add a column `truncated`",
+        );
+        assert_read(&plain(), &mixed, &["next_obs", "done", "truncated"]);
+    }
+}
+
+#[test]
+fn a_cut_that_arrives_at_the_start_shows_no_jump_and_is_still_counted() {
+    let mut log = corridor(1, 60, 4);
+    log.pop();
+    assert!(log.iter().any(|step| step.ending == Truncated && step.next == log[0].state));
+    assert_refused(Table::of(&log, &["next_obs"]).read(&plain()), "--endings limit:");
+    assert_read(&told(Endings::Limit(4)), &log, &["next_obs"]);
+}
+
+#[test]
+fn a_few_copies_of_the_state_at_cuts_are_no_chance() {
+    let mut log = corridor(2, 6, 5);
+    log.iter_mut().filter(|step| step.ending == Truncated).for_each(|step| step.next = step.state);
+    let found = Table::of(&log, &["next_obs", "terminated", "truncated"]).read(&plain()).unwrap();
+    assert!(meaning(&found) == meant(log.iter().filter(|step| step.ending != Truncated)));
+}
