@@ -7,7 +7,7 @@ use super::mixing::mixing_constant;
 use super::spectrum::{greatest, least_eigenvalue, require_regular, rounding, spectral_norm};
 use crate::base::error::{Result, all_finite};
 use crate::base::vector::norm;
-use crate::linalg::field_matrix;
+use crate::linalg::{field_matrix, inverse};
 use crate::problem::Problem;
 use crate::solver::{Average, Method, Schedule, Solver, Step};
 
@@ -170,8 +170,7 @@ impl ByContraction {
             a.iter().zip(c).map(|(a, c)| field_matrix(a.dense(), c.dense(), rho)).collect();
         let mean_field =
             field_matrix(problem.mean_statistics().0, problem.mean_statistics().2, rho);
-        let inverse =
-            mean_field.clone().try_inverse().ok_or_else(|| unmet(NAME, "H̄ is singular"))?;
+        let inverse = inverse(&mean_field).ok_or_else(|| unmet(NAME, "H̄ is singular"))?;
         // ‖H̄⁻¹‖ ≤ ‖X‖/(1 − ‖I − XH̄‖), however much rounding there is in X.
         let inexact = spectral_norm(
             &(DMatrix::identity(inverse.nrows(), inverse.nrows()) - &inverse * &mean_field),

@@ -7,6 +7,7 @@ use super::{Environment, FiniteMdp, MdpEntry};
 use crate::base::error::{Error, Result, fraction};
 use crate::features::{Encoder, Entries, FeatureMap};
 use crate::limits;
+use crate::linalg::Lu;
 
 /// Up to this many states a linear system is solved by elimination, and above it by iteration.
 const DIRECT_STATES: usize = 2000;
@@ -180,9 +181,8 @@ impl PolicyChain {
         let mut system = DMatrix::identity(self.states, self.states);
         self.continuing()
             .for_each(|step| system[(step.state, step.next_state)] -= decay * step.probability);
-        system
-            .lu()
-            .solve(&x)
+        Lu::new(system)
+            .map(|lu| lu.solve(&x))
             .ok_or_else(|| Error::unsupported(NAME, "its system is singular in `f64`"))
     }
 

@@ -1,4 +1,7 @@
-//! Vectors of four numbers, in each instruction set.
+//! Vectors of numbers, in each instruction set.
+
+#[cfg(target_arch = "x86_64")]
+pub(super) use avx2::Avx512;
 
 /// Numbers in a vector.
 pub(super) const LANES: usize = 4;
@@ -48,17 +51,6 @@ impl Isa {
     }
 }
 
-/// faer's products leave the upper halves of the vector registers in use. Until those are cleared, Intel's cores run
-/// code without AVX, such as most of this crate and the system's `cos`, several times slower.
-#[inline]
-pub(crate) fn clear_wide_registers() {
-    #[cfg(target_arch = "x86_64")]
-    if is_x86_feature_detected!("avx") {
-        // SAFETY: the processor has the instruction.
-        unsafe { std::arch::x86_64::_mm256_zeroupper() }
-    }
-}
-
 /// Proof that the processor has the wide instructions.
 #[derive(Clone, Copy)]
 pub(super) struct Wide(());
@@ -93,21 +85,32 @@ pub(super) trait Routine {
     fn run<V: Lanes>(self);
 }
 
-pub(super) trait Lanes: Copy {
-    /// Whether sixteen vectors fit in the registers. If not, a loop that plans for them spills.
-    const IS_REGISTER: bool;
+/// All that a matrix product needs. In memory it is its numbers, in order.
+pub(super) trait Vector: Copy {
+    const LEN: usize = size_of::<Self>() / size_of::<f64>();
 
     fn splat(value: f64) -> Self;
     /// # Safety
-    /// Four numbers must be readable at `from`.
+    /// `LEN` numbers must be readable at `from`.
     unsafe fn load(from: *const f64) -> Self;
     /// # Safety
-    /// Four numbers must be writable at `to`.
+    /// `LEN` numbers must be writable at `to`.
     unsafe fn store(self, to: *mut f64);
     fn add(self, other: Self) -> Self;
     fn mul(self, other: Self) -> Self;
     /// self + a·b
     fn plus_product(self, a: Self, b: Self) -> Self;
+
+    /// Hints that the numbers at `at` will soon be read.
+    #[inline(always)]
+    fn prefetch(_at: *const f64) {}
+}
+
+/// A vector of [`LANES`] numbers.
+pub(super) trait Lanes: Vector {
+    /// Whether sixteen vectors fit in the registers. If not, a loop that plans for them spills.
+    const IS_REGISTER: bool;
+
     /// self − a·b
     fn minus_product(self, a: Self, b: Self) -> Self;
     /// Lane l takes lane l xor 1.
@@ -121,13 +124,10 @@ pub(super) trait Lanes: Copy {
         let pairs = self.add(self.swap_neighbours());
         pairs.add(pairs.swap_halves())
     }
-
-    /// Hints that the numbers at `at` will soon be read.
-    #[inline(always)]
-    fn prefetch(_at: *const f64) {}
 }
 
 #[derive(Clone, Copy)]
+#[repr(C)]
 struct Portable([f64; 4]);
 
 impl Portable {
@@ -138,9 +138,7 @@ impl Portable {
     }
 }
 
-impl Lanes for Portable {
-    const IS_REGISTER: bool = false;
-
+impl Vector for Portable {
     #[inline(always)]
     fn splat(value: f64) -> Self {
         Self([value; 4])
@@ -164,11 +162,6 @@ impl Lanes for Portable {
     }
 
     #[inline(always)]
-    fn minus_product(self, a: Self, b: Self) -> Self {
-        self.zip(a.mul(b), |own, product| own - product)
-    }
-
-    #[inline(always)]
     fn mul(self, other: Self) -> Self {
         self.zip(other, |a, b| a * b)
     }
@@ -177,6 +170,15 @@ impl Lanes for Portable {
     #[inline(always)]
     fn plus_product(self, a: Self, b: Self) -> Self {
         self.add(a.mul(b))
+    }
+}
+
+impl Lanes for Portable {
+    const IS_REGISTER: bool = false;
+
+    #[inline(always)]
+    fn minus_product(self, a: Self, b: Self) -> Self {
+        self.zip(a.mul(b), |own, product| own - product)
     }
 
     #[inline(always)]
@@ -193,11 +195,11 @@ impl Lanes for Portable {
 }
 
 #[cfg(target_arch = "x86_64")]
-#[allow(clippy::undocumented_unsafe_blocks, reason = "the note on `Avx2` covers each block")]
+#[allow(clippy::undocumented_unsafe_blocks, reason = "the note on each vector covers its blocks")]
 mod avx2 {
     use std::arch::x86_64::*;
 
-    use super::{Lanes, Routine};
+    use super::{Lanes, Routine, Vector};
 
     #[target_feature(enable = "avx2,fma")]
     pub fn run(routine: impl Routine) {
@@ -222,11 +224,10 @@ mod avx2 {
 
     /// Private, and named only by `run`, so its methods execute only where AVX2 and FMA exist.
     #[derive(Clone, Copy)]
+    #[repr(C)]
     struct Avx2(__m256d);
 
-    impl Lanes for Avx2 {
-        const IS_REGISTER: bool = true;
-
+    impl Vector for Avx2 {
         #[inline(always)]
         fn splat(value: f64) -> Self {
             Self(unsafe { _mm256_set1_pd(value) })
@@ -248,11 +249,6 @@ mod avx2 {
         }
 
         #[inline(always)]
-        fn minus_product(self, a: Self, b: Self) -> Self {
-            Self(unsafe { _mm256_fnmadd_pd(a.0, b.0, self.0) })
-        }
-
-        #[inline(always)]
         fn mul(self, other: Self) -> Self {
             Self(unsafe { _mm256_mul_pd(self.0, other.0) })
         }
@@ -260,6 +256,20 @@ mod avx2 {
         #[inline(always)]
         fn plus_product(self, a: Self, b: Self) -> Self {
             Self(unsafe { _mm256_fmadd_pd(a.0, b.0, self.0) })
+        }
+
+        #[inline(always)]
+        fn prefetch(at: *const f64) {
+            unsafe { _mm_prefetch::<_MM_HINT_T0>(at.cast()) }
+        }
+    }
+
+    impl Lanes for Avx2 {
+        const IS_REGISTER: bool = true;
+
+        #[inline(always)]
+        fn minus_product(self, a: Self, b: Self) -> Self {
+            Self(unsafe { _mm256_fnmadd_pd(a.0, b.0, self.0) })
         }
 
         #[inline(always)]
@@ -271,10 +281,47 @@ mod avx2 {
         fn swap_halves(self) -> Self {
             Self(unsafe { swap_halves(self.0) })
         }
+    }
+
+    /// Eight numbers. It is named only within functions that enable AVX-512, which are called after asking the processor.
+    #[derive(Clone, Copy)]
+    #[repr(C)]
+    pub struct Avx512(__m512d);
+
+    impl Vector for Avx512 {
+        #[inline(always)]
+        fn splat(value: f64) -> Self {
+            Self(unsafe { _mm512_set1_pd(value) })
+        }
+
+        #[inline(always)]
+        unsafe fn load(from: *const f64) -> Self {
+            Self(unsafe { _mm512_loadu_pd(from) })
+        }
+
+        #[inline(always)]
+        unsafe fn store(self, to: *mut f64) {
+            unsafe { _mm512_storeu_pd(to, self.0) }
+        }
+
+        #[inline(always)]
+        fn add(self, other: Self) -> Self {
+            Self(unsafe { _mm512_add_pd(self.0, other.0) })
+        }
+
+        #[inline(always)]
+        fn mul(self, other: Self) -> Self {
+            Self(unsafe { _mm512_mul_pd(self.0, other.0) })
+        }
+
+        #[inline(always)]
+        fn plus_product(self, a: Self, b: Self) -> Self {
+            Self(unsafe { _mm512_fmadd_pd(a.0, b.0, self.0) })
+        }
 
         #[inline(always)]
         fn prefetch(at: *const f64) {
-            unsafe { _mm_prefetch::<_MM_HINT_T0>(at.cast()) }
+            Avx2::prefetch(at);
         }
     }
 }
@@ -287,15 +334,14 @@ mod avx2 {
 mod neon {
     use std::arch::aarch64::*;
 
-    use super::Lanes;
+    use super::{Lanes, Vector};
 
     /// Two of the 32 registers. Every operation rounds as its AVX2 form does.
     #[derive(Clone, Copy)]
+    #[repr(C)]
     pub struct Neon(float64x2_t, float64x2_t);
 
-    impl Lanes for Neon {
-        const IS_REGISTER: bool = true;
-
+    impl Vector for Neon {
         #[inline(always)]
         fn splat(value: f64) -> Self {
             unsafe { Self(vdupq_n_f64(value), vdupq_n_f64(value)) }
@@ -320,11 +366,6 @@ mod neon {
         }
 
         #[inline(always)]
-        fn minus_product(self, a: Self, b: Self) -> Self {
-            unsafe { Self(vfmsq_f64(self.0, a.0, b.0), vfmsq_f64(self.1, a.1, b.1)) }
-        }
-
-        #[inline(always)]
         fn mul(self, other: Self) -> Self {
             unsafe { Self(vmulq_f64(self.0, other.0), vmulq_f64(self.1, other.1)) }
         }
@@ -332,6 +373,15 @@ mod neon {
         #[inline(always)]
         fn plus_product(self, a: Self, b: Self) -> Self {
             unsafe { Self(vfmaq_f64(self.0, a.0, b.0), vfmaq_f64(self.1, a.1, b.1)) }
+        }
+    }
+
+    impl Lanes for Neon {
+        const IS_REGISTER: bool = true;
+
+        #[inline(always)]
+        fn minus_product(self, a: Self, b: Self) -> Self {
+            unsafe { Self(vfmsq_f64(self.0, a.0, b.0), vfmsq_f64(self.1, a.1, b.1)) }
         }
 
         #[inline(always)]

@@ -10,8 +10,8 @@
 
 #![allow(unsafe_code)]
 
-/// Repeats `$body` for each `$index` below a constant of at most 6. The compiler does not unroll a loop
-/// with a long body, and what it indexes then leaves the registers.
+/// Repeats `$body` for each `$index` below a constant of at most 6, or at each listed value below it.
+/// The compiler does not unroll a loop with a long body, and what it indexes then leaves the registers.
 macro_rules! unrolled {
     ($index:ident < $count:ident => $body:expr) => {
         const { assert!($count <= 6) };
@@ -45,6 +45,7 @@ macro_rules! by_width {
 mod buffer;
 mod cosine;
 mod field;
+mod gemm;
 mod lanes;
 mod links;
 mod mix;
@@ -61,8 +62,9 @@ mod track;
 pub(crate) use buffer::Buffer;
 pub(crate) use cosine::cosines;
 pub(crate) use field::{Extras, Saddles};
+pub(crate) use gemm::{Gemm, View};
 use lanes::LANES;
-pub(crate) use lanes::{Isa, clear_wide_registers, padded};
+pub(crate) use lanes::{Isa, padded};
 pub(crate) use links::{Link, Links};
 pub(crate) use mix::{Mix, Target};
 pub(crate) use product::{GROUP, Product};

@@ -1,6 +1,6 @@
 //! Many agents' rows times one matrix.
 
-use super::lanes::{Isa, Lanes, Routine};
+use super::lanes::{Isa, Lanes, Routine, Vector};
 use super::{Buffer, LANES, padded};
 
 /// Agents that go through a panel together, while it is in the nearest cache.
@@ -100,29 +100,9 @@ impl Multiply {
     /// As for [`group`](Self::group), on a processor that has those instructions.
     #[cfg(target_arch = "x86_64")]
     #[target_feature(enable = "avx512f")]
-    #[allow(clippy::needless_range_loop, reason = "constant ranges unroll into registers")]
     unsafe fn in_long_vectors(self, at: Operands, column: usize) {
-        use std::arch::x86_64::*;
-        // SAFETY: the caller's promise. The panel at `column` is `depth` rows of two vectors of eight.
-        unsafe {
-            let panel = self.panels.add(column * self.depth);
-            let mut sums = [[_mm512_set1_pd(at.scale); 2]; GROUP];
-            for n in 0..2 * GROUP {
-                let base = at.base.add(n / 2 * self.base_stride + column + n % 2 * 8);
-                sums[n / 2][n % 2] = _mm512_mul_pd(sums[n / 2][n % 2], _mm512_loadu_pd(base));
-            }
-            for k in 0..self.depth {
-                for n in 0..2 * GROUP {
-                    let factor = _mm512_set1_pd(*at.x.add(n / 2 * self.stride + k));
-                    let entries = _mm512_loadu_pd(panel.add(k * PANEL + n % 2 * 8));
-                    sums[n / 2][n % 2] = _mm512_fmadd_pd(factor, entries, sums[n / 2][n % 2]);
-                }
-            }
-            for n in 0..2 * GROUP {
-                let out = at.out.add(n / 2 * self.stride + column + n % 2 * 8);
-                _mm512_storeu_pd(out, sums[n / 2][n % 2]);
-            }
-        }
+        // SAFETY: the caller's promise, and a panel is two vectors of eight.
+        unsafe { self.tile::<super::lanes::Avx512, GROUP, 2>(at, 0, column) }
     }
 
     /// Takes as many rows at a time as have their sums in twelve of the sixteen registers.
@@ -159,7 +139,7 @@ impl Multiply {
 
     #[inline(always)]
     #[allow(clippy::needless_range_loop, reason = "constant ranges unroll into registers")]
-    unsafe fn tile<V: Lanes, const ROWS: usize, const VECTORS: usize>(
+    unsafe fn tile<V: Vector, const ROWS: usize, const VECTORS: usize>(
         self,
         at: Operands,
         row: usize,
@@ -174,7 +154,7 @@ impl Multiply {
             for r in 0..ROWS {
                 for v in 0..VECTORS {
                     sums[r][v] =
-                        sums[r][v].mul(V::load(base.add(r * self.base_stride + v * LANES)));
+                        sums[r][v].mul(V::load(base.add(r * self.base_stride + v * V::LEN)));
                 }
             }
             for k in 0..self.depth {
@@ -186,13 +166,13 @@ impl Multiply {
                         (n / VECTORS, n % VECTORS)
                     };
                     let factor = V::splat(*x.add(r * self.stride + k));
-                    let entries = V::load(panel.add((k * VECTORS + v) * LANES));
+                    let entries = V::load(panel.add((k * VECTORS + v) * V::LEN));
                     sums[r][v] = sums[r][v].plus_product(factor, entries);
                 }
             }
             for r in 0..ROWS {
                 for v in 0..VECTORS {
-                    sums[r][v].store(out.add(r * self.stride + v * LANES));
+                    sums[r][v].store(out.add(r * self.stride + v * V::LEN));
                 }
             }
         }

@@ -42,6 +42,43 @@ fn product_matches_matrix_arithmetic() {
 }
 
 #[test]
+fn gemm_matches_the_sums_that_define_it() {
+    let rng = &mut Rng::new(8);
+    let small = (0..=70).map(|n| [n, 1 + n * 7 % 11, 1 + n * 5 % 47]);
+    for (case, [rows, depth, columns]) in small.chain([[401, 9, 395], [50, 530, 45]]).enumerate() {
+        let left = random(rng, rows, depth) / depth as f64;
+        let right = random(rng, depth, columns);
+        let start = random(rng, rows + 3, columns);
+        let stored = [&left, &right].map(|matrix| [matrix.clone(), matrix.transpose()]);
+        let view = |side: usize, turn: usize| {
+            let view = View::new(stored[side][turn].as_slice(), stored[side][turn].nrows());
+            if turn == 1 { view.transposed() } else { view }
+        };
+        for is_lower in [false, true] {
+            let kept = |sum: DMatrix<f64>| if is_lower { sum.lower_triangle() } else { sum };
+            let expected = kept(start.map_with_location(|i, j, entry| match i < rows {
+                true => entry - 0.5 * (0..depth).map(|k| left[(i, k)] * right[(k, j)]).sum::<f64>(),
+                false => entry,
+            }));
+            assert_paths_give(expected.as_slice(), |isa| {
+                let mut sum = start.clone();
+                let [left, right] = [view(0, case % 2), view(1, case / 2 % 2)];
+                Gemm {
+                    sum: sum.as_mut_slice(),
+                    stride: rows + 3,
+                    factor: -0.5,
+                    left,
+                    right,
+                    is_lower,
+                }
+                .add(isa);
+                kept(sum).as_slice().to_vec()
+            });
+        }
+    }
+}
+
+#[test]
 fn field_matches_matrix_arithmetic_and_fusing_changes_no_bit() {
     let rng = &mut Rng::new(2);
     // Agent 0 is left out of the block that is written. Every shape of tile has its turn.

@@ -2,7 +2,7 @@
 
 use nalgebra::DMatrix;
 
-use super::blocked::solve_lower;
+use super::triangular::solve_lower;
 use crate::base::vector::norm;
 use crate::kernel::{Isa, reflect};
 

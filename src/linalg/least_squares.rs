@@ -4,8 +4,10 @@ use std::cell::OnceCell;
 
 use nalgebra::DMatrix;
 
-use super::blocked::{Lu, add_gram, cholesky, solve_lower};
+use super::elimination::Lu;
 use super::householder::Qr;
+use super::products::add_gram;
+use super::triangular::{cholesky_above, solve_lower};
 use super::whitening::{Whitening, scaled};
 use crate::base::random::{Purpose, Rng};
 use crate::base::vector::norm;
@@ -126,7 +128,7 @@ fn by_reflections(
 
 fn by_elimination(a: &DMatrix<f64>, b: &DMatrix<f64>, c: &DMatrix<f64>) -> Option<DMatrix<f64>> {
     let inverse: Vec<f64> = c.diagonal().iter().map(|variance| variance.sqrt().recip()).collect();
-    let lu = Lu::new(scaled(a, &inverse), 1e-8)?;
+    let lu = Lu::new(scaled(a, &inverse)).filter(|lu| lu.is_above(1e-8))?;
     let solve = |residual: DMatrix<f64>| by_rows(lu.solve(&by_rows(residual, &inverse)), &inverse);
     let theta = solve(b.clone());
     Some(solve(b - a * &theta) + theta)
@@ -144,7 +146,7 @@ fn by_normal_equations(whitened: &Whitened, rho: f64) -> Option<DMatrix<f64>> {
     let inverse: Vec<f64> = units.iter().map(|unit| unit.hypot(rho.sqrt()).recip()).collect();
     let mut gram = scaled(gram, &Vec::from_iter(units.iter().zip(&inverse).map(|(a, b)| a * b)));
     inverse.iter().enumerate().for_each(|(k, inverse)| gram[(k, k)] += rho * inverse * inverse);
-    let (factor, mut theta) = (cholesky(gram, 1e-8)?, DMatrix::zeros(units.len(), y.ncols()));
+    let (factor, mut theta) = (cholesky_above(gram, 1e-8)?, DMatrix::zeros(units.len(), y.ncols()));
     for _ in 0..3 {
         let mut change = by_rows(m.tr_mul(&(y - m * &theta)) - &theta * rho, &inverse);
         [false, true]

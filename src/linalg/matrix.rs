@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 use nalgebra::DMatrix;
 
 use super::Sparse;
+use super::products::view;
 use crate::base::vector::{add_scaled, dot};
 use crate::limits;
 
@@ -92,16 +93,10 @@ impl Matrix {
     /// out += factor·Mx, or factor·Mᵀx.
     pub fn add_product(&self, transposed: bool, factor: f64, x: &[f64], out: &mut [f64]) {
         match self {
-            Self::Dense(matrix) => {
-                let columns = matrix.as_slice().chunks_exact(matrix.nrows());
-                if transposed {
-                    out.iter_mut()
-                        .zip(columns)
-                        .for_each(|(out, column)| *out += factor * dot(column, x));
-                } else {
-                    columns.zip(x).for_each(|(column, x)| add_scaled(out, factor * x, column));
-                }
+            Self::Dense(matrix) if transposed => {
+                view(matrix).transposed().add_product(factor, x, out)
             }
+            Self::Dense(matrix) => view(matrix).add_product(factor, x, out),
             Self::Sparse(matrix, _) => matrix.add_product(transposed, factor, x, out),
             Self::Factored { weights, left, right } => {
                 let (written, read) = if transposed { (right, left) } else { (left, right) };

@@ -1,10 +1,10 @@
-//! The field's matrix, and estimates of spectral norms for the automatic steps.
+//! The field's matrix, and estimates of spectral norms for the automatic steps and the factorisations.
 
 use nalgebra::{DMatrix, DVector};
 
 use super::Matrix;
-use crate::base::random::Rng;
-use crate::base::vector::set_scaled;
+use crate::base::random::{Purpose, Rng};
+use crate::base::vector::{norm, set_scaled};
 
 /// ‖[[κρI, √κ·Aᵀ], [−√κ·A, C]]‖₂: the norm of the field when θ takes κ times the step of ω.
 pub(crate) fn field_norm(a: &Matrix, c: &Matrix, rho: f64, kappa: f64) -> f64 {
@@ -45,6 +45,19 @@ fn symmetric_norm(n: usize, mut apply: impl FnMut(&[f64], &mut [f64])) -> f64 {
         x.axpy(1.0 / size, &image, 0.0);
     }
     size
+}
+
+/// ‖M⁻¹‖₂ from below, by inverse iteration. A matrix that is singular but for rounding shows
+/// in the first pass, by many orders of magnitude.
+pub(super) fn inverse_norm(d: usize, solve: &dyn Fn(&mut DMatrix<f64>)) -> f64 {
+    let mut rng = Rng::stream(0, Purpose::Probe, 1);
+    let mut x = DMatrix::from_fn(d, 1, |_, _| rng.uniform() - 0.25);
+    let mut pass = |_| {
+        x /= norm(x.as_slice());
+        solve(&mut x);
+        norm(x.as_slice())
+    };
+    (0..3).map(&mut pass).fold(0.0, crate::base::block::larger)
 }
 
 /// H = [[ρI, Aᵀ], [−A, C]], so that F(z) = Hz + (0, b).

@@ -7,7 +7,8 @@
 use super::Sparse;
 use super::conjugate::{self, Limits};
 use super::dominant::Dominant;
-use super::factors::{Ldlt, Lu};
+use super::elimination::Pivots;
+use super::multifrontal::SparseLu;
 use super::whitening::LEAST_VARIANCE;
 use crate::base::error::Result;
 use crate::base::random::{Purpose, Rng};
@@ -77,8 +78,7 @@ impl Basis {
 }
 
 enum Factors {
-    Lu(Box<Lu>),
-    Ldlt(Box<Ldlt>),
+    Lu(SparseLu),
     /// Of a diagonal matrix, or of one without a row.
     Diagonal(Vec<f64>),
 }
@@ -93,14 +93,15 @@ struct Shifted {
 }
 
 impl Shifted {
-    /// A negative shift is for a symmetric matrix. Rows before `first` get no shift.
-    fn new(matrix: Sparse, shift: f64, first: usize) -> Result<Self> {
+    /// A negative shift is for a symmetric matrix. Of two `blocks` of rows, the first gets no shift.
+    fn new(matrix: Sparse, shift: f64, blocks: usize) -> Result<Self> {
         let n = matrix.d;
+        let first = n - n / blocks;
+        let pivots = if shift < 0.0 { Pivots::Diagonal } else { Pivots::Largest };
         let shifted = Sparse::new(n, matrix.entries().chain((first..n).map(|k| (k, k, shift))));
         let factors = match shifted.keys.len() == n {
             true => Factors::Diagonal(shifted.values),
-            false if shift < 0.0 => Factors::Ldlt(Box::new(Ldlt::new(&shifted)?)),
-            false => Factors::Lu(Box::new(Lu::new(&shifted)?)),
+            false => Factors::Lu(SparseLu::new(&shifted, blocks, pivots)?),
         };
         let mut this = Self { matrix, shift, factors, null: None };
         this.null = (first == 0).then(|| this.find_null()).flatten();
@@ -122,7 +123,6 @@ impl Shifted {
     fn invert(&self, transposed: bool, x: &mut [f64]) {
         match &self.factors {
             Factors::Lu(lu) => lu.solve(transposed, x),
-            Factors::Ldlt(ldlt) => ldlt.solve(x),
             Factors::Diagonal(diagonal) => {
                 x.iter_mut().zip(diagonal).for_each(|(x, entry)| *x /= entry)
             }
@@ -221,9 +221,9 @@ impl SparseSystem {
             });
             let covariance =
                 basis.entries(c).map(|(row, column, value)| (n + row, n + column, value));
-            Shifted::new(Sparse::new(2 * n, ridge.chain(coupling).chain(covariance)), EPSILON, n)?
+            Shifted::new(Sparse::new(2 * n, ridge.chain(coupling).chain(covariance)), EPSILON, 2)?
         } else {
-            Shifted::new(Sparse::new(n, basis.entries(a)), EPSILON, 0)?
+            Shifted::new(Sparse::new(n, basis.entries(a)), EPSILON, 1)?
         };
         Ok(Self { basis, shifted, has_ridge })
     }
@@ -286,17 +286,16 @@ impl SparseCovariance {
     pub fn new(c: &Sparse) -> Result<Self> {
         let basis = Basis::new(c, None);
         Ok(Self {
-            shifted: Shifted::new(Sparse::new(basis.len(), basis.entries(c)), -EPSILON, 0)?,
+            shifted: Shifted::new(Sparse::new(basis.len(), basis.entries(c)), -EPSILON, 1)?,
             basis,
         })
     }
 
     /// The number of eigenvalues of the scaled C above ε.
     pub fn rank(&self) -> usize {
-        if let Factors::Ldlt(ldlt) = &self.shifted.factors {
-            ldlt.positives()
-        } else {
-            self.basis.len()
+        match &self.shifted.factors {
+            Factors::Lu(lu) => lu.positive_pivots(),
+            Factors::Diagonal(_) => self.basis.len(),
         }
     }
 

@@ -2,8 +2,9 @@
 
 use nalgebra::DMatrix;
 
-use super::blocked::{add_gram, cholesky, solve_lower};
 use super::householder::Qr;
+use super::products::add_gram;
+use super::triangular::{cholesky_above, solve_lower};
 use crate::base::vector::{add_scaled, dot, norm};
 
 /// Below this a variance has lost its digits to underflow.
@@ -31,7 +32,7 @@ impl Whitening {
         let sizes: Vec<f64> = c.diagonal().iter().map(size).collect();
         let inverse: Vec<f64> =
             sizes.iter().map(|&size| if size > 0.0 { 1.0 / size } else { 0.0 }).collect();
-        let mut whitening = match cholesky(scaled(c, &inverse), 1e-7) {
+        let mut whitening = match cholesky_above(scaled(c, &inverse), 1e-7) {
             Some(factor) => Self {
                 least_pivot: factor.diagonal().min().powi(2),
                 factor,

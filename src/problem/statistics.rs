@@ -14,7 +14,7 @@ use crate::base::signature::Signature;
 use crate::base::vector::{add_scaled, largest, norm};
 use crate::kernel::{Buffer, padded};
 use crate::limits;
-use crate::linalg::{Matrix, Sparse, field_norm};
+use crate::linalg::{Matrix, Sparse, cholesky, field_norm};
 
 /// Each agent's A_i, b_i and C_i, and the ridge ρ. With shared states, A and C are stored once.
 #[derive(Debug, Clone)]
@@ -358,10 +358,5 @@ fn check_covariance(agent: usize, c: &DMatrix<f64>) -> Result<()> {
     let (name, slack) = (format_args!("agent {agent}'s C"), 1e-10 * c.amax());
     require((c - c.transpose()).amax() <= slack, name, "not symmetric", "symmetric")?;
     let lifted = c + DMatrix::identity(c.nrows(), c.nrows()) * slack;
-    require(
-        slack == 0.0 || lifted.cholesky().is_some(),
-        name,
-        "indefinite",
-        "positive semidefinite",
-    )
+    require(slack == 0.0 || cholesky(lifted).is_some(), name, "indefinite", "positive semidefinite")
 }

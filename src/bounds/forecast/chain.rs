@@ -12,7 +12,7 @@ use super::terms::{Order, Terms, transpose, zero};
 use super::trajectories::Trajectories;
 use crate::base::error::Result;
 use crate::base::vector::{add_scaled, dot};
-use crate::linalg::add_product;
+use crate::linalg::{View, add_product};
 
 /// The chain of the one trajectory, or the joint chain of each agent's own.
 pub(super) struct Chain {
@@ -215,7 +215,8 @@ impl<'c> Fields<'c> {
         let mut offsets = vec![0.0; rewards.ncols() * columns];
         for (agent, offsets) in offsets.chunks_mut(columns).enumerate() {
             let right = chain.rights[agent % chain.rights.len()].as_slice();
-            add_product(offsets, 1.0, &centre[agent * width..][..width], right, 1, false);
+            let centre = &centre[agent * width..][..width];
+            View::new(right, width).transposed().add_product(1.0, centre, offsets);
             let rewards = &rewards.as_slice()[agent * rewards.nrows()..];
             let rewarded = offsets.iter_mut().step_by(chain.rank).zip(rewards);
             rewarded.for_each(|(offset, reward)| *offset += reward);
@@ -239,14 +240,8 @@ impl<'c> Fields<'c> {
                 let right = &chain.rights[agent % chain.rights.len()].as_slice()
                     [own.start * width..own.end * width];
                 product.fill(0.0);
-                add_product(
-                    product,
-                    1.0,
-                    &x[agent * width * height..][..width * height],
-                    right,
-                    height,
-                    false,
-                );
+                let x = View::new(&x[agent * width * height..][..width * height], height);
+                add_product(product, height, 1.0, x, View::new(right, width));
                 let mut products =
                     product.chunks(height).zip(&self.offsets[agent * columns + own.start..]);
                 for event in &chain.events[ends[0]..ends[1]] {
@@ -275,7 +270,8 @@ impl<'c> Fields<'c> {
                 let left = &chain.lefts[agent % chain.lefts.len()].as_slice()
                     [own.start * width..own.end * width];
                 let thin = &thin[(agent * columns + own.start) * height..][..own.len() * height];
-                add_product(out, factor, thin, left, height, true);
+                let left = View::new(left, width).transposed();
+                add_product(out, height, factor, View::new(thin, height), left);
             }
         }
     }

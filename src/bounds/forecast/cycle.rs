@@ -12,7 +12,7 @@ use crate::base::error::Result;
 use crate::base::vector::add_scaled;
 use crate::bounds::constants::unmet;
 use crate::limits;
-use crate::linalg::{Tolerance, gmres};
+use crate::linalg::{self, Tolerance, gmres};
 
 pub(super) const NAME: &str = "a forecast of the limit";
 
@@ -50,7 +50,7 @@ impl<'c> Cycle<'c> {
             unmet(NAME, reason)
         };
         let inverse =
-            field.clone().try_inverse().filter(|inverse| inverse.norm() * field.norm() < 1e13);
+            linalg::inverse(&field).filter(|inverse| inverse.norm() * field.norm() < 1e13);
         let inverse = inverse.ok_or_else(singular)?;
         let shift = (field.norm() / inverse.norm()).sqrt();
         let identity = DMatrix::identity(field.nrows(), field.nrows());
@@ -60,7 +60,7 @@ impl<'c> Cycle<'c> {
                 "the mean field has a direction that does not decay, so no short step is stable",
             )
         };
-        let resolvent = (&field + &identity * shift).try_inverse().ok_or_else(unstable)?;
+        let resolvent = linalg::inverse(&(&field + &identity * shift)).ok_or_else(unstable)?;
         let mut square = &resolvent * (field - identity * shift);
         let mut squares = Vec::new();
         while square.norm() > 1e-3 || square.norm().is_nan() {

@@ -7,7 +7,7 @@ use crate::base::error::{Result, all_finite};
 use crate::bounds::constants::{Totals, rounds_for, unmet};
 use crate::bounds::mixing::mixing_constant;
 use crate::bounds::spectrum::{greatest, spectral_norm};
-use crate::linalg::Whitening;
+use crate::linalg::{Lu, Whitening, cholesky, solve_lower};
 use crate::solver::{Schedule, Solver, Step};
 
 const NAME: &str = "the bound in expectation";
@@ -135,10 +135,9 @@ impl Forecast<'_> {
         let (a, _, c) = self.problem.mean_statistics();
         let (solved, mut rows) = (Whitening::new(c).solve(a), DMatrix::identity(d, 2 * d));
         rows.columns_mut(d, d).copy_from(&-solved.transpose());
-        let rows = (DMatrix::identity(d, d) * rho + a.tr_mul(&solved))
-            .lu()
-            .solve(&rows)
-            .ok_or_else(|| unmet(NAME, "H̄ is singular"))?;
+        let rows = Lu::new(DMatrix::identity(d, d) * rho + a.tr_mul(&solved))
+            .ok_or_else(|| unmet(NAME, "H̄ is singular"))?
+            .solve(&rows);
         let bound = InExpectation {
             step,
             rho,
@@ -203,12 +202,12 @@ impl Forecast<'_> {
         // A singular C is raised by little more than its own rounding, which leaves L finite if A keeps to C's range.
         let mut metric = field.symmetric_part();
         metric.set_diagonal(&metric.diagonal().map(|entry| entry * (1.0 + 1e-11) + 1e-200));
-        let root = metric
-            .cholesky()
-            .ok_or_else(|| unmet(NAME, "some C_i is not positive semidefinite"))?
-            .unpack();
-        let whiten =
-            |matrix: DMatrix<f64>| root.solve_lower_triangular_unchecked(&matrix).transpose();
+        let root =
+            cholesky(metric).ok_or_else(|| unmet(NAME, "some C_i is not positive semidefinite"))?;
+        let whiten = |mut matrix: DMatrix<f64>| {
+            solve_lower(&root, false, &mut matrix);
+            matrix.transpose()
+        };
         spectral_norm(&whiten(whiten(square)))
     }
 }

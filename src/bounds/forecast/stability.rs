@@ -12,7 +12,7 @@ use super::system::Forecast;
 use super::terms::Order;
 use crate::base::error::Result;
 use crate::bounds::constants::unmet;
-use crate::linalg::Tolerance;
+use crate::linalg::{Tolerance, cholesky};
 
 /// The ratio of one step of the scan to the one before.
 const SCAN: f64 = 1.25;
@@ -104,7 +104,7 @@ impl Cycle<'_> {
                     .view((0, 0), (size, size))
                     .into_owned();
                 trace += moment.trace();
-                is_stable = is_stable && moment.cholesky().is_some();
+                is_stable = is_stable && cholesky(moment).is_some();
             }
         }
         Ok(Some(Verdict { is_stable, margin: 1.0 / trace.abs() }))

@@ -19,7 +19,7 @@ use crate::bounds::contraction::{standard_step, start_of};
 use crate::bounds::spectrum::require_dense;
 use crate::channel::Loss;
 use crate::limits;
-use crate::linalg::{add_product, field_matrix};
+use crate::linalg::{View, add_product, field_matrix};
 use crate::network::Sequence;
 use crate::problem::{Estimates, Problem};
 use crate::solver::{Average, Method, Solver, Step};
@@ -227,7 +227,9 @@ impl<'a> Forecast<'a> {
         for ((x, out), field) in
             x.chunks(block).zip(out.chunks_mut(block)).zip(self.fields.iter().cycle())
         {
-            add_product(out, factor, x, field.as_slice(), height, direction == Direction::Forward);
+            let field = View::new(field.as_slice(), self.width());
+            let field = if direction == Direction::Forward { field.transposed() } else { field };
+            add_product(out, height, factor, View::new(x, height), field);
         }
     }
 

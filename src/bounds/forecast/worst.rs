@@ -12,7 +12,7 @@ use crate::base::vector::add_scaled;
 use crate::bounds::constants::{horizon, unmet};
 use crate::bounds::spectrum::spectral_norm;
 use crate::limits;
-use crate::linalg::{Matrix, eigenvectors};
+use crate::linalg::{Matrix, eigenvectors, inverse};
 use crate::problem::Estimates;
 
 const NAME: &str = "a worst case";
@@ -160,7 +160,7 @@ impl<'a> Case<'a> {
                 let is_accurate = |inverse: &DMatrix<f64>| {
                     spectral_norm(&(&identity - inverse * &field)).is_ok_and(|error| error < 1e-6)
                 };
-                let inverse = field.clone().try_inverse().filter(is_accurate);
+                let inverse = inverse(&field).filter(is_accurate);
                 (
                     radius,
                     forecast.size() / 2,

@@ -7,7 +7,7 @@ use nalgebra::DMatrix;
 
 use super::parts::{Summand, Summing, Sums, add};
 use crate::base::error::Result;
-use crate::linalg::{Matrix, add_gram, add_outer_products};
+use crate::linalg::{Matrix, View, add_gram, add_product};
 use crate::problem::basis::Basis;
 use crate::problem::sample::locate;
 
@@ -124,11 +124,9 @@ fn segment(how: Summing<'_>, pieces: &[Piece<'_>]) -> Result<Part> {
             // A row of no weight only leads a trace in.
             count += usize::from(weight != 0.0);
             if count == batch || (count > 0 && done == length) {
-                add_outer_products(
-                    &mut part[0],
-                    &traces[..count * n],
-                    &differences[..count * wide],
-                );
+                let left = View::new(&traces[..count * n], n);
+                let right = View::new(&differences[..count * wide], wide).transposed();
+                add_product(part[0].as_mut_slice(), n, 1.0, left, right);
                 add_gram(&mut part[1], 1.0, &weighted[..count * n], &phis[..count * n]);
                 count = 0;
             }
