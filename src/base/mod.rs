@@ -3,7 +3,6 @@
 pub mod block;
 pub mod debug;
 pub mod error;
-pub mod normal;
 #[cfg(any(feature = "io", feature = "plot"))]
 pub mod output;
 pub mod random;

@@ -2,10 +2,10 @@
 
 use rand::{Rng as _, SeedableRng};
 use rand_chacha::ChaCha8Rng;
+use rand_distr::{Distribution, StandardNormal};
 
-use crate::base::normal;
-
-/// A seeded generator (ChaCha8). The same seed gives the same draws on every platform.
+/// A seeded generator (ChaCha8). The same seed gives the same draws on every platform,
+/// but for the last bit of a normal one beyond 3.65, which takes the system's logarithm.
 ///
 /// ```
 /// let (mut a, mut b) = (dpeval::Rng::new(7), dpeval::Rng::new(7));
@@ -72,12 +72,13 @@ impl Rng {
 
     /// Adds `deviation` × a [`normal`](Self::normal) draw to each entry, in order.
     pub(crate) fn add_normals(&mut self, deviation: f64, entries: &mut [f64]) {
-        normal::add(&mut self.0, deviation, entries);
+        entries.iter_mut().for_each(|entry| *entry += deviation * self.normal());
     }
 
     /// A standard normal draw.
+    #[inline]
     pub fn normal(&mut self) -> f64 {
-        normal::draw(&mut self.0, &mut &[][..])
+        StandardNormal.sample(&mut self.0)
     }
 
     /// A uniform draw from `0..n`, and 0 if `n` is 0.
