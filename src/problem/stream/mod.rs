@@ -1,5 +1,8 @@
 //! Transitions for an online run.
 
+mod means;
+mod saving;
+
 use std::sync::{Mutex, PoisonError};
 
 use super::batches::{Batch, SampledField};
@@ -7,13 +10,11 @@ use super::encoded::Encoded;
 use super::order::Rows;
 use super::replay::{Logs, Replay};
 use super::sample::{Tracer, locate};
-use super::{Problem, ProblemBuilder, Term};
+use super::{Problem, ProblemBuilder};
 use crate::base::block::Block;
 use crate::base::error::{Error, Result, positive, require};
 use crate::base::random::{Purpose, Rng};
-use crate::base::signature::Signature;
-use crate::base::state::{State, below};
-use crate::experience::{Experience, Rewards, Source, Transition};
+use crate::experience::{Experience, Source, Transition};
 use crate::kernel::{Draw, Samples};
 use crate::limits;
 
@@ -317,124 +318,6 @@ impl Stream<'_> {
     #[cfg(all(feature = "io", feature = "plot"))]
     pub(crate) fn cut_trace(&mut self, agent: usize) {
         self.lanes[agent].tracer.set_trace(&Vec::new());
-    }
-
-    pub(crate) fn save(&self, state: &mut State) -> Result<()> {
-        if matches!(self.feed, Feed::Live(_)) {
-            let reason =
-                "the state of its sources is not the solver's; push their transitions instead";
-            return Err(Error::unsupported("a checkpoint of a live stream", reason));
-        }
-        Batch::save_all(&self.batches, state);
-        state.put_generators("stream.generators", &self.generators);
-        if !self.positions.is_empty() {
-            state.put("stream.positions", 1, self.positions.iter().map(|&row| row as u64));
-        }
-        let counts =
-            |lane: &Lane<'_>| [lane.rows as u64, lane.inputs.map_or(0, |inputs| inputs as u64 + 1)];
-        state.put_rows("stream.counts", self.lanes.iter().map(counts));
-        state.put_sparse("stream.traces", self.lanes.iter().map(|lane| &lane.tracer.trace()[..]));
-        Ok(())
-    }
-
-    pub(crate) fn load(&mut self, state: &State) -> Result<()> {
-        let d = self.dimension();
-        Batch::load_all(&mut self.batches, state, d)?;
-        state.seek_generators("stream.generators", &mut self.generators)?;
-        let stored = state.exactly("stream.positions", self.positions.len())?;
-        if let Feed::Replayed(replay) = &self.feed {
-            for (agent, position) in self.positions.iter_mut().enumerate() {
-                *position = below("stream.positions", stored[agent], replay.rows(agent))?;
-            }
-        }
-        let counts = state.exactly("stream.counts", 2 * self.agents())?.as_chunks().0;
-        let traces = state.sparse("stream.traces", self.agents(), d)?;
-        for (lane, (&[rows, inputs], trace)) in self.lanes.iter_mut().zip(counts.iter().zip(traces))
-        {
-            lane.rows = below("stream.counts", rows, usize::MAX / 2)?;
-            lane.inputs = below("stream.counts", inputs, usize::MAX)?.checked_sub(1);
-            lane.tracer.set_trace(&trace);
-        }
-        Ok(())
-    }
-
-    pub(super) fn signature(&self) -> Signature {
-        let sampling = (!self.positions.is_empty()).then_some("in order");
-        self.model.signature(self.gamma).with_any("sampling", sampling)
-    }
-
-    /// Draws depend on the order of a log's rows, which no statistic shows.
-    pub(crate) fn checksum(&self) -> String {
-        let mut log = crc32fast::Hasher::new();
-        if let Feed::Replayed(replay) = &self.feed {
-            for step in replay.experience.logs().iter().flat_map(|log| log.iter()) {
-                let numbers = step.observation.iter().chain([&step.reward]);
-                numbers.for_each(|number| log.update(&number.to_le_bytes()));
-            }
-            let experience = replay.experience;
-            for (k, table) in experience.logs().iter().enumerate() {
-                let Some(chain) = experience.chain(k) else { break };
-                let next = table.iter().map(|step| &step.next_observation[0]);
-                let private = if let Rewards::Columns(columns) = experience.rewards() {
-                    &columns[..]
-                } else {
-                    &[]
-                };
-                let numbers = next
-                    .chain(&chain.chances)
-                    .chain(&chain.restart)
-                    .chain(private.iter().flatten());
-                numbers.for_each(|number| log.update(&number.to_le_bytes()));
-            }
-        }
-        format!("{:08x}", log.finalize())
-    }
-
-    /// The team's mean field at z = (θ, ω), by one pass over the logs; `None` without logs.
-    pub(crate) fn mean_field(&self, z: &[f64]) -> Option<Vec<f64>> {
-        self.field_of(&self.block, z)
-    }
-
-    /// The part of that which the logs of the processes of `block` make up.
-    pub(crate) fn field_of(&self, block: &Block, z: &[f64]) -> Option<Vec<f64>> {
-        // The ridge is added once, since it costs d and a row may cost far less.
-        let field = SampledField { rho: 0.0, ..self.field() };
-        let d = self.dimension();
-        let mut sum = vec![0.0; z.len()];
-        crate::base::vector::set_scaled(&mut sum, self.model.rho, &z[..d]);
-        let add = |batch: &Batch, share, sum: &mut [f64]| field.add(batch, share, [d; 2], z, sum);
-        self.add_rows(block, self.gamma, &mut sum, add).map(|()| sum)
-    }
-
-    /// Adds `factor` × the team's mean `term` to `out`, by one pass over the logs; `None` without logs.
-    pub(crate) fn add_mean(&self, term: Term<'_>, factor: f64, out: &mut [f64]) -> Option<()> {
-        // C has no traces in it.
-        let gamma = if matches!(term, Term::C(_) | Term::CDiagonal) { 0.0 } else { self.gamma };
-        self.add_rows(&self.block, gamma, out, |batch, share, out| {
-            self.field().add_term(batch, term, factor * share, out)
-        })
-    }
-
-    /// Has `add` add each row of the logs to `total`, given its share of the mean. Traces fade by `gamma`.
-    fn add_rows(
-        &self,
-        block: &Block,
-        gamma: f64,
-        total: &mut [f64],
-        add: impl Fn(&Batch, f64, &mut [f64]),
-    ) -> Option<()> {
-        let Feed::Replayed(replay) = &self.feed else { return None };
-        let mut outcome = Ok(());
-        let mut pass = |total: &mut [f64]| {
-            let tracer = || self.model.tracer(gamma);
-            outcome = replay.for_each_row(tracer, |batch, share| add(batch, share, total));
-        };
-        if replay.has_shared_states() {
-            pass(total)
-        } else {
-            block.accumulate(total, pass)
-        }
-        outcome.ok()
     }
 
     pub(crate) fn flaw(&self) -> Option<String> {
