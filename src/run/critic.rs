@@ -306,27 +306,17 @@ fn stream_of<'s, 'a>(solver: &'s mut Solver<'a>) -> &'s mut Stream<'a> {
 }
 
 fn check(options: &Options) -> Result<()> {
-    if let Some(flag) = options.foreign_to(Job::Critic) {
-        let what = format_args!("a lasting solver with --{}", flag.long());
-        return Err(Error::unsupported(what, "that is for another job"));
-    }
+    options.require_job(Job::Critic, "a lasting solver")?;
     let needed = "given, such as `fixed:0.05`, since no data are there to choose it by";
-    require(!matches!(options.step, None | Some(StepSpec::Auto)), "--step", "not set", needed)?;
-    options.require_no_horizon("a lasting solver")
+    require(!matches!(options.step, None | Some(StepSpec::Auto)), "--step", "not set", needed)
 }
 
 /// Fills in a critic's own defaults, and what comes from the model to start from, which it returns.
 fn complete(options: &mut Options) -> Result<Option<Model>> {
     options.method.get_or_insert(Method::Td);
     options.average.get_or_insert(AverageSpec::Given(Average::Last));
-    options.read_feature_table()?;
-    let origin = match &options.start {
-        None | Some(Start::Theta(_)) => None,
-        Some(Start::Model(model)) => Some(Model::clone(model)),
-        Some(Start::File(path)) => Some(Model::load(path)?),
-    };
+    let origin = start::adopt_model(options)?;
     if let Some(model) = &origin {
-        start::adopt(options, model)?;
         let is_same = options.range.is_empty() || options.range == model.ranges();
         require(is_same, "--range", "another than that of the model of --start", "left out")?;
         options.range = model.ranges().to_vec();

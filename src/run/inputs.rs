@@ -246,12 +246,8 @@ impl Logs {
         slips.retain(|slip| !self.warnings.iter().any(|known| known.ends_with(slip)));
         self.warnings.extend(slips);
         let places: HashMap<&String, usize> = names.iter().zip(0..).collect();
-        let numbers = Vec::from_iter(self.state_names.iter().map(|name| places[name] as f64));
-        self.experience = self.experience.map_logs(|log| {
-            let mut log = log.clone();
-            log.states_mut().iter_mut().for_each(|state| *state = numbers[*state as usize]);
-            Ok(log)
-        })?;
+        let numbers = Vec::from_iter(self.state_names.iter().map(|name| places[name]));
+        self.experience = renumbered(&self.experience, &numbers)?;
         self.state_names = names;
         Ok(())
     }
@@ -288,6 +284,15 @@ impl Logs {
         })?;
         Ok(())
     }
+}
+
+/// The same steps, with each numbered state k as `numbers[k]`.
+pub(super) fn renumbered(experience: &Experience, numbers: &[usize]) -> Result<Experience> {
+    experience.map_logs(|log| {
+        let mut log = log.clone();
+        log.states_mut().iter_mut().for_each(|state| *state = numbers[*state as usize] as f64);
+        Ok(log)
+    })
 }
 
 /// The statistics hold squares, in which such a column is lost without a trace.

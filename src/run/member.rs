@@ -223,11 +223,7 @@ crate::base::debug::brief!(Member, agent(), may_miss);
 
 /// Checks the options, and fills in a member's own defaults.
 fn complete(options: &Options, terms: Terms) -> Result<Options> {
-    if let Some(flag) = options.foreign_to(Job::Member) {
-        let what = format_args!("a lone agent with --{}", flag.long());
-        return Err(Error::unsupported(what, "that is for another job"));
-    }
-    options.require_no_horizon("a lone agent")?;
+    options.require_job(Job::Member, "a lone agent")?;
     if !terms.is_unreliable && (options.delay > 0 || options.compress.is_some()) {
         return Err(Error::unsupported(
             "an agent with --delay or --compress",

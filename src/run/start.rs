@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::inputs::Inputs;
+use super::inputs::{Inputs, renumbered};
 use super::{Options, Start};
 use crate::base::block::{Ranks, agree, widest};
 use crate::base::error::same_size;
@@ -15,13 +15,7 @@ pub(super) fn read_inputs(
     sources: &[LogSource<'_>],
     ranks: Option<&dyn Ranks>,
 ) -> Result<Inputs<'static>> {
-    agree(ranks, options.read_feature_table())?;
-    let model = match &options.start {
-        None | Some(Start::Theta(_)) => None,
-        Some(Start::Model(model)) => Some(Model::clone(model)),
-        Some(Start::File(path)) => Some(agree(ranks, Model::load(path))?),
-    };
-    model.as_ref().map_or(Ok(()), |model| adopt(options, model))?;
+    let model = agree(ranks, adopt_model(options))?;
     let spec = options.feature_spec()?;
     let mut inputs = Inputs::read(options, sources, false, model.as_ref(), ranks)?;
     if let Some(model) = &model {
@@ -41,7 +35,14 @@ pub(super) fn read_inputs(
     Ok(inputs)
 }
 
-pub(super) fn adopt(options: &mut Options, model: &Model) -> Result<()> {
+/// Reads the options' table of features, and the model to start from, whose features and ranges they take.
+pub(super) fn adopt_model(options: &mut Options) -> Result<Option<Model>> {
+    options.read_feature_table()?;
+    let model = match &options.start {
+        None | Some(Start::Theta(_)) => return Ok(None),
+        Some(Start::Model(model)) => Model::clone(model),
+        Some(Start::File(path)) => Model::load(path)?,
+    };
     let spec = model.content.spec()?;
     let conflict = |flag: &str, given: String, own: String| {
         let needed = format_args!("left out, or {own} as in the model of --start");
@@ -58,7 +59,7 @@ pub(super) fn adopt(options: &mut Options, model: &Model) -> Result<()> {
         options.range = model.ranges().to_vec();
     }
     options.features = Some(spec);
-    Ok(())
+    Ok(Some(model))
 }
 
 fn listed(ranges: &[(f64, f64)]) -> String {
@@ -83,11 +84,7 @@ fn renumber(inputs: &mut Inputs<'_>, model: &Model, ranks: Option<&dyn Ranks>) -
             names.len() - 1
         })
     }));
-    inputs.experience = inputs.experience.map_logs(|log| {
-        let mut log = log.clone();
-        log.states_mut().iter_mut().for_each(|state| *state = numbers[*state as usize] as f64);
-        Ok(log)
-    })?;
+    inputs.experience = renumbered(&inputs.experience, &numbers)?;
     inputs.data_ranges = widest(ranks, inputs.experience.ranges())?;
     inputs.ranges = vec![(0.0, (names.len() - 1) as f64)];
     inputs.state_names = names;

@@ -285,8 +285,12 @@ impl Options {
         }
     }
 
-    /// Refuses a step or an average that depends on the limit on rounds, for `who` has none.
-    pub(super) fn require_no_horizon(&self, who: &str) -> Result<()> {
+    /// Refuses the options of other jobs, and those that depend on the limit on rounds, for `who` has none.
+    pub(super) fn require_job(&self, job: Job, who: &str) -> Result<()> {
+        if let Some(flag) = self.foreign_to(job) {
+            let what = format_args!("{who} with --{}", flag.long());
+            return Err(Error::unsupported(what, "that is for another job"));
+        }
         let what = match (self.step, self.average) {
             (Some(StepSpec::Constant { .. }), _) => "--step const without `horizon=T`",
             (_, Some(AverageSpec::SecondHalf)) => "--average tail without `from=ROUND`",
