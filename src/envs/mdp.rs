@@ -54,7 +54,11 @@ impl FiniteMdp {
     /// If the table is empty, a state or action is past [`limits::STATES`], a reward is not finite,
     /// an action's probabilities do not add up to 1, or an episode goes on in a state without a row.
     pub fn new(entries: impl IntoIterator<Item = MdpEntry>) -> Result<Self> {
-        let mut entries: Vec<_> = entries.into_iter().collect();
+        Self::of_list(entries.into_iter().collect())
+    }
+
+    /// Apart from `new`, so that it is compiled once.
+    fn of_list(mut entries: Vec<MdpEntry>) -> Result<Self> {
         not_empty("the MDP's table", entries.len())?;
         entries.sort_by_key(|entry| (entry.state, entry.action));
         let count = |name, number: fn(&MdpEntry) -> usize| {

@@ -10,6 +10,8 @@ use crate::base::vector::sparse_dot;
 use crate::base::warning::{Warning, WarningKind};
 use crate::features::{Encoder, Entries, FeatureMap, FeatureSpec, Tabular};
 
+type Visit<'a> = &'a mut dyn FnMut(&[f64]) -> Result<()>;
+
 /// A learned value function V(s) = φ(s)ᵀθ, with all that is needed to work φ out.
 #[derive(Clone)]
 pub struct Model {
@@ -292,6 +294,19 @@ impl Model {
         states: impl IntoIterator<Item = impl AsRef<[f64]>>,
         intervals: Option<&Intervals>,
     ) -> Result<Predictions> {
+        let mut states = states.into_iter();
+        self.evaluate_all(
+            &mut |visit| states.try_for_each(|state| visit(state.as_ref())),
+            intervals,
+        )
+    }
+
+    /// Apart from `evaluate`, so that it is compiled once. `walk` shows each state to its argument.
+    fn evaluate_all(
+        &self,
+        walk: &mut dyn FnMut(Visit<'_>) -> Result<()>,
+        intervals: Option<&Intervals>,
+    ) -> Result<Predictions> {
         let Content { data_range, theta, unseen_features, .. } = &self.content;
         let has_table = intervals.is_some_and(Intervals::is_tabular) && !self.is_tabular;
         let table = self.map_of_intervals(has_table)?;
@@ -300,8 +315,8 @@ impl Model {
         let mut values = Vec::new();
         let mut ends = Vec::new();
         let mut doubted = DOUBTS.map(|_| Vec::new());
-        for (row, state) in states.into_iter().enumerate() {
-            let state = state.as_ref();
+        walk(&mut |state| {
+            let row = values.len();
             let name = format_args!("the number of columns of state {row}");
             same_size(name, data_range.len(), state.len())?;
             let place = state[0] - self.first_state();
@@ -339,7 +354,8 @@ impl Model {
             }
             values.push(value);
             ends.extend(interval);
-        }
+            Ok(())
+        })?;
         let mut warnings = self.warnings();
         for (rows, (kind, text)) in doubted.iter().zip(DOUBTS).filter(|doubt| !doubt.0.is_empty()) {
             let text = format!(

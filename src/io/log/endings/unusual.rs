@@ -136,8 +136,10 @@ fn time_limit(steps: &[Place<'_>], counts: &[usize], measures: &[[Surprises; 2]]
         let chance = |(column, [far, near]): (usize, &[Surprises; 2])| {
             let leaps = chosen.iter().filter(|&&step| far.0[step] > 2.0).count();
             let is_reset = do_restart || 3 * leaps > chosen.len();
-            (is_reset && leave_from_many(steps, &chosen, column))
-                .then(|| far.chance(&chosen).min(near.chance(&chosen)))
+            (is_reset && leave_from_many(steps, &chosen, column)).then(|| match do_restart {
+                true => (-near.0[chosen[0]] * chosen.len() as f64).exp(),
+                false => far.chance(&chosen).min(near.chance(&chosen)),
+            })
         };
         let chances = sorted(measures.iter().enumerate().filter_map(chance).collect());
         let shared = chances.get(usize::from(measures.len() > 1 && !do_restart));
@@ -189,7 +191,10 @@ pub(super) fn dead_ends(streams: &[Stream]) -> Result<(), String> {
     let lie_apart = |column: usize| {
         let landed = Vec::from_iter(steps.iter().map(|step| step.next_observation[column]));
         let median = sorted(landed.clone())[landed.len() / 2];
-        Surprises::new(landed.iter().map(|x| (x - median).abs()).collect()).chance(&chosen) < 1e-5
+        let sides: [fn(f64) -> f64; 3] = [f64::abs, |gap| gap, |gap| -gap];
+        sides.iter().any(|side| {
+            Surprises::new(landed.iter().map(|x| side(x - median)).collect()).chance(&chosen) < 1e-5
+        })
     };
     // In a task that goes on, a row is as likely to leave a state as to reach it.
     let most = dead.values().copied().max().unwrap_or(0);
