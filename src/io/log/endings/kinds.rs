@@ -145,7 +145,8 @@ pub(super) fn decide(
         remedies.push("if the task is over at each, give --endings terminated".into());
         if pile.is_none() || order.has_only_jumps {
             remedies.push("if each was cut short or rows were lost, --endings truncated".into());
-            remedies.push("and if only those of N steps were cut, --endings limit:N".into());
+            remedies.push("if only those of N steps were cut, --endings limit:N".into());
+            remedies.push("and otherwise add a column `terminated`".into());
         }
         let lack = match is_vague {
             true => format!("`{}` does not tell termination from a time limit", evidence.flag),

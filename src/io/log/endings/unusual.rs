@@ -125,6 +125,9 @@ fn time_limit(steps: &[Place<'_>], counts: &[usize], measures: &[[Surprises; 2]]
         let (stream, row) = steps[step];
         stream.log.at(row).next_observation == stream.log.at(0).observation
     };
+    // A few resets stand out only in all the columns together.
+    let total = |step: usize| measures.as_flattened().iter().map(|own| own.0[step]).sum();
+    let joint = Surprises::new((0..steps.len()).map(total).collect());
     let mut best = (1e-4 / longest as f64, None);
     let mut chosen = Vec::new();
     for limit in 4..=longest {
@@ -143,8 +146,9 @@ fn time_limit(steps: &[Place<'_>], counts: &[usize], measures: &[[Surprises; 2]]
         };
         let chances = sorted(measures.iter().enumerate().filter_map(chance).collect());
         let shared = chances.get(usize::from(measures.len() > 1 && !do_restart));
-        if shared.is_some_and(|&shared| shared < 1e-3) && chances[0] < best.0 {
-            best = (chances[0], Some(limit));
+        if shared.is_some_and(|&shared| shared < 1e-3) {
+            let least = chances[0].min(joint.chance(&chosen));
+            best = if least < best.0 { (least, Some(limit)) } else { best };
         }
     }
     best.1
