@@ -48,9 +48,11 @@ fn resets_are_seen_without_next_states_or_any_column() {
 fn same_step_resets_are_seen_without_their_flag() {
     for mut log in [walk(0, 0.02, 30), walk(1, 0.0, 20), corridor(0, 60, 9), corridor(0, 60, 4)] {
         let uncut = meant(log.iter().filter(|step| step.ending != Truncated));
-        log.push(log[0]);
-        (1..log.len()).for_each(|row| log[row - 1].next = log[row].state);
-        log.pop();
+        for row in 0..log.len() {
+            if log[row].ending.ends_episode() {
+                log[row].next = log[(row + 1) % log.len()].state;
+            }
+        }
         let bare = Table::of(&log, &["next_obs", "terminated"]);
         assert_refused(bare.read(&plain()), "add the columns `terminated` and `truncated`");
         assert_eq!(
