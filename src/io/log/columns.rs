@@ -85,28 +85,31 @@ impl Flags {
         is_empty: impl Fn(usize) -> bool,
         read: impl Fn(usize, Role) -> Result<bool, E>,
     ) -> Result<Marks, E> {
-        let is_set = |flag: Option<(usize, bool)>, role| match flag {
-            Some((column, end)) if !(lacks_reward && is_empty(column)) => {
-                Ok(read(column, role)? == end)
-            }
-            _ => Ok(false),
-        };
         let closes = match self.closing {
             Some(column) => read(column, Role::Truncated)?,
             None => lacks_reward,
         };
-        let truncated = is_set(self.truncated, Role::Truncated)?;
-        let done = is_set(self.done, Role::Terminated)?;
         // In RLDS the discount of a closing row means nothing.
-        let continues = self
-            .continues
-            .filter(|_| !closes || self.closing.is_none())
-            .map(|column| (column, false));
-        let terminated =
-            is_set(self.terminated, Role::Terminated)? | is_set(continues, Role::Continues)?;
-        let first = is_set(self.first.map(|column| (column, true)), Role::First)?;
+        let continues = self.continues.filter(|_| !closes || self.closing.is_none());
+        let flags = [
+            (self.truncated, Role::Truncated),
+            (self.done, Role::Terminated),
+            (self.terminated, Role::Terminated),
+            (continues.map(|column| (column, false)), Role::Continues),
+            (self.first.map(|column| (column, true)), Role::First),
+        ];
+        // This runs for every row, and a closure would cost a call for each flag that the log lacks.
+        let mut are_set = [false; 5];
+        for (is_set, &(flag, role)) in are_set.iter_mut().zip(&flags) {
+            if let Some((column, end)) = flag
+                && !(lacks_reward && is_empty(column))
+            {
+                *is_set = read(column, role)? == end;
+            }
+        }
+        let [truncated, done, terminated, stops, first] = are_set;
         let is_named = self.name_termination();
-        Ok(Marks::TERMINATED.when(terminated)
+        Ok(Marks::TERMINATED.when(terminated || stops)
             | Marks::TRUNCATED.when(truncated || (done && is_named))
             | Marks::DONE.when(done && !truncated && !is_named)
             | Marks::FIRST.when(first)

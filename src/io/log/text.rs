@@ -169,10 +169,9 @@ impl<'a> Parser<'a> {
         let Self { columns, widths, is_plain } = *self;
         let (start, numbers) = (batch.numbers.len(), &mut batch.numbers);
         let is_absent = |&column: &usize| is_missing(table.cell(column));
-        let lacks_reward = columns.rewards.first().is_some_and(|&column| {
-            !matches!(table.cell(column), [b'-' | b'0'..=b'9', ..])
-                && columns.rewards.iter().chain(&columns.next_observation).all(is_absent)
-        });
+        let lacks_reward = !columns.rewards.is_empty()
+            && !matches!(table.cell(columns.rewards[0]), [b'-' | b'0'..=b'9', ..])
+            && columns.rewards.iter().chain(&columns.next_observation).all(is_absent);
         if is_plain {
             // A step mostly starts where the last one ended, and comparing is cheaper than parsing.
             for (&column, &earlier) in columns.observation.iter().zip(&columns.next_observation) {

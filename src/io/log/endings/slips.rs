@@ -104,10 +104,10 @@ pub(super) fn late_flags(
     evidence: &Evidence,
     order: &Order,
 ) -> Result<(), String> {
-    if order.is_shuffled {
+    let flagged = marked(streams, Marks::FLAGS).filter(|(_, row)| *row > 0).take(1024);
+    if order.is_shuffled || flagged.clone().next().is_none() {
         return Ok(());
     }
-    let flagged = marked(streams, Marks::FLAGS).filter(|(_, row)| *row > 0).take(1024);
     let breaks = |stream: &Stream, row: usize| {
         row + 1 == stream.len()
             || stream.has(row, Marks::LAST | Marks::NO_NEXT)

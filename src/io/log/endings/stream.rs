@@ -169,9 +169,15 @@ pub(super) fn marked(
     streams: &[Stream],
     marks: Marks,
 ) -> impl Iterator<Item = (&Stream, usize)> + Clone {
+    const BLOCK: usize = 32;
     streams.iter().flat_map(move |stream| {
-        let rows = stream.marks.iter().enumerate().filter(move |(_, own)| own.has(marks));
-        rows.map(move |(row, _)| (stream, row))
+        // Marks are rare, and a whole block is ruled out in a few vector instructions.
+        let blocks = stream.marks.chunks(BLOCK).zip((0..).step_by(BLOCK));
+        let blocks = blocks.filter(move |(block, _)| {
+            block.iter().fold(Marks::default(), |all, &own| all | own).has(marks)
+        });
+        let rows = blocks.flat_map(|(block, first)| block.iter().zip(first..));
+        rows.filter(move |(own, _)| own.has(marks)).map(move |(_, row)| (stream, row))
     })
 }
 

@@ -1,5 +1,6 @@
 //! Endings that no column marks, and that show only in steps which are unlike the others.
 
+use std::cell::LazyCell;
 use std::collections::HashMap;
 
 use super::stream::{Stream, has_fractions, key, sample};
@@ -17,10 +18,16 @@ type Place<'a> = (&'a Stream, usize);
 struct Surprises(Vec<f64>);
 
 impl Surprises {
-    fn new(measures: Vec<f64>) -> Self {
-        let all = sorted(measures.clone());
-        let share = |own: f64| 1.0 - all.partition_point(|&x| x < own) as f64 / all.len() as f64;
-        Self(measures.into_iter().map(|own| -share(own).ln()).collect())
+    fn new(mut measures: Vec<f64>) -> Self {
+        let mut ranked = Vec::from_iter(measures.iter().copied().zip(0..));
+        ranked.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+        let mut lower = 0;
+        for ties in ranked.chunk_by(|a, b| a.0 == b.0) {
+            let surprise = -(1.0 - lower as f64 / ranked.len() as f64).ln();
+            ties.iter().for_each(|&(_, step)| measures[step] = surprise);
+            lower += ties.len();
+        }
+        Self(measures)
     }
 
     /// Two that a reset makes high in `column`: how far a step goes, and how near it lands to where
@@ -127,7 +134,7 @@ fn time_limit(steps: &[Place<'_>], counts: &[usize], measures: &[[Surprises; 2]]
     };
     // A few resets stand out only in all the columns together.
     let total = |step: usize| measures.as_flattened().iter().map(|own| own.0[step]).sum();
-    let joint = Surprises::new((0..steps.len()).map(total).collect());
+    let joint = LazyCell::new(|| Surprises::new((0..steps.len()).map(total).collect()));
     let mut best = (1e-4 / longest as f64, None);
     let mut chosen = Vec::new();
     for limit in 4..=longest {
