@@ -89,6 +89,10 @@ impl FeatureSpec {
         self.kind == Kind::Tabular
     }
 
+    pub(crate) fn is_columns(&self) -> bool {
+        self.kind == Kind::Columns
+    }
+
     /// Today's text for what `text` meant in version 1 of the stored formats, where tiles that named no
     /// shifts had odd ones.
     #[cfg(feature = "io")]

@@ -181,7 +181,7 @@ impl Critic {
         }
         let resolved = &self.owning.borrow_owner().resolved;
         let has_warned = self.warnings.iter().any(|old| old.kind() == WarningKind::OutOfRange);
-        if !steps.is_empty() && !has_warned && resolved.features != "columns".parse()? {
+        if !steps.is_empty() && !has_warned && !resolved.features.is_columns() {
             inputs::ranges(resolved, self.seen.clone(), &mut self.warnings)?;
         }
         Ok(())

@@ -6,6 +6,7 @@ use super::network::OpenNetwork;
 use super::{Options, Split, known};
 use crate::base::block::{Ranks, agree, even_share, widest};
 use crate::base::error::same_size;
+use crate::features::FeatureSpec;
 use crate::io::{Layout, Log, LogReader, LogSource, agent_names, arrange, sorted_states};
 use crate::network::Sequence;
 use crate::{Error, Experience, Model, Result, Warning, WarningKind};
@@ -93,7 +94,7 @@ impl<'a> Inputs<'a> {
         let of_logs = lines.iter().map(|line| Warning::new(WarningKind::Log, line));
         let mut warnings: Vec<_> = of_logs.chain(source.warnings()).collect();
         let data = widest(ranks, logs.experience.ranges())?;
-        if options.features == Some("columns".parse()?) {
+        if options.features.as_ref().is_some_and(FeatureSpec::is_columns) {
             warnings.extend(data.iter().enumerate().filter_map(lost_column));
         }
         let ranges = ranges(options, data.clone(), &mut warnings)?;

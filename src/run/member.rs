@@ -85,7 +85,7 @@ impl Member {
         let logs = Logs::of_one_agent(&options, sources, agents, &[])?;
         let inputs = Inputs::of_logs(&options, logs, source, None, None)?;
         let spec = options.feature_spec()?;
-        if spec.table().is_none() && *spec != "columns".parse()? && inputs.state_names.is_empty() {
+        if spec.table().is_none() && !spec.is_columns() && inputs.state_names.is_empty() {
             let needed = "given, and the same for all agents, since each log has ranges of its own";
             require(!options.range.is_empty(), "--range", "not set", needed)?;
         }

@@ -52,7 +52,7 @@ pub(super) fn adopt_model(options: &mut Options) -> Result<Option<Model>> {
         return conflict("--features", format!("`{given}`"), format!("`{spec}`"));
     }
     // Only features that scale their columns take their meaning from the ranges.
-    if !spec.is_tabular() && spec.table().is_none() && spec != "columns".parse()? {
+    if !spec.is_tabular() && spec.table().is_none() && !spec.is_columns() {
         if !options.range.is_empty() && options.range != model.ranges() {
             return conflict("--range", listed(&options.range), listed(model.ranges()));
         }
