@@ -1,5 +1,6 @@
 """Each way to hold a network, against its file and against one round worked out by hand."""
 
+import datetime
 import sys
 
 import networkx as nx
@@ -161,6 +162,9 @@ def test_a_named_index_and_attributes_go_by_the_names_of_a_files_columns():
     assert (
         dpeval.diagnose(nx.Graph([(0, 1, {"spells": [(0, 60), (180, 240)]})]), bin=60).rounds == 4
     )
+    lasting = {"from": [0, 1], "to": [1, 0], "start": [0, 3600]}
+    durations = [datetime.timedelta(days=1, hours=1), datetime.timedelta(minutes=2)]
+    assert dpeval.diagnose(pl.DataFrame({**lasting, "duration": durations}), bin=3600).rounds == 25
     cycle = nx.DiGraph([(0, 1, {"Weight": 2}), (1, 2, {}), (2, 0, {})])
     assert not dpeval.diagnose(cycle).balanced
 

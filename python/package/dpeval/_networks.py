@@ -63,7 +63,8 @@ def _one(network: Any, name: str) -> dict[str, Any]:
     if library == "networkx" and hasattr(network, "is_directed"):
         return _graph(network, name)
     if library == "polars" and hasattr(network, "write_csv"):
-        return {"network": name, "network_text": network.write_csv(quote_style="non_numeric")}
+        # Its own writer takes no durations.
+        return {"network": name, "network_text": _table(network.columns, network.iter_rows())}
     if library == "pyarrow" and hasattr(network, "column_names"):
         rows = zip(*(column.to_pylist() for column in network.columns))
         return {"network": name, "network_text": _table(network.column_names, rows)}
