@@ -40,6 +40,29 @@ def test_a_model_matches_columns_and_dictionaries_by_name():
     np.testing.assert_allclose(of_dictionaries.predict(NAMED), VALUES)
 
 
+def test_rows_with_names_are_matched_by_them():
+    model, swapped = fit(NAMED), NAMED[["v", "x"]]
+    for rows in ([row for _, row in swapped.iterrows()], list(swapped.itertuples())):
+        np.testing.assert_allclose(model.predict(rows), VALUES)
+    assert model.predict(next(swapped.itertuples())) == pytest.approx(VALUES[0])
+
+
+def test_a_models_columns_are_not_taken_from_the_next_state():
+    model = fit(NAMED)
+    earlier = NAMED.set_axis(["prev_x", "prev_v", "x", "v", *ENDS], axis=1)
+    for call in (model.predict, model.score):
+        with pytest.raises(dpeval.Error, match="`prev_x`, `prev_v`, but must be"):
+            call(earlier)
+    state = {"obs": ["prev_x", "prev_v"]}
+    np.testing.assert_allclose(model.predict(earlier, column=state), VALUES)
+    np.testing.assert_allclose(model.predict(earlier, column={"obs": ["x", "v"]}), 3 * V + 30 * X)
+    going_on = {"gamma": 0.5, "features": "columns", "holdout": 0}
+    np.testing.assert_allclose(
+        dpeval.fit(earlier.assign(terminated=False), column=state, **going_on).theta,
+        dpeval.fit(NAMED.assign(terminated=False), **going_on).theta,
+    )
+
+
 def test_files_keep_the_order_of_their_columns(tmp_path):
     for orient in ("records", "columns", "index", "split", "table"):
         NAMED.to_json(tmp_path / f"{orient}.json", orient=orient, indent=2, double_precision=15)

@@ -128,10 +128,20 @@ class Model:
         warn(doubts)
         return [np.frombuffer(column).reshape(shape)[()] for column in columns]
 
+    def _is_record(self, row: Any) -> bool:
+        """Whether a row names one of the model's columns, so that its order says nothing."""
+        return any(str(key).lower() in self.columns for key in _record(row))
+
     def _states(self, states: Any) -> tuple[_logs.Source, tuple[int, ...]]:
         """The states as a log, and the shape of their values."""
         if isinstance(states, str) and states in self.state_names:
             return Columns.of("states", {"obs": [states]}), ()
+        is_one = hasattr(states, "_fields")
+        records = [states] if is_one else states
+        if isinstance(records, list | tuple) and records and self._is_record(records[0]):
+            rows = [_record(row) for row in records]
+            table = {key: [row.get(key) for row in rows] for key in rows[0]}
+            return Columns.of("states", table), () if is_one else (-1,)
         is_table = hasattr(states, "columns") or (
             isinstance(states, np.ndarray) and states.dtype.names
         )
@@ -150,10 +160,16 @@ class Model:
         kept = max(axes, default=max(array.ndim - 1, 0))
         if width == 1 and array.ndim > 1:
             kept = array.ndim - 1
-        rows = array.reshape(math.prod(sizes[:kept]), math.prod(sizes[kept:]))
-        return Columns.of("states", {"obs": rows[:, 0] if rows.shape[1] == 1 else rows}), sizes[
-            :kept
-        ]
+        flat = array.reshape(math.prod(sizes[:kept]), math.prod(sizes[kept:]))
+        column = flat[:, 0] if flat.shape[1] == 1 else flat
+        return Columns.of("states", {"obs": column}), sizes[:kept]
+
+
+def _record(row: Any) -> dict[Any, Any]:
+    """The cells of a named tuple or of a data frame's row, by name. Other rows have no names."""
+    if hasattr(row, "_fields"):
+        return dict(zip(row._fields, row))
+    return dict(row.items()) if library_of(row) == "pandas" else {}
 
 
 def _unpickle(content: bytes, report: Mapping[str, Any] | None) -> Model:

@@ -86,7 +86,16 @@ pub(super) fn find(
         found.observation.len() == state.len()
             && state.iter().all(|k| found.observation.contains(k))
     };
-    if given.iter().any(|given| given.0 == Role::Obs) || found.as_ref().is_ok_and(is_state) {
+    // Beside `prev_x`, the model's `x` is the next state. The names then differ, which is refused.
+    let is_earlier = |found: &LogColumns| {
+        let names = found.observation.iter().map(|&column| Name::parse(&keys[column]));
+        let bases = Vec::from_iter(state.iter().map(|&column| Name::parse(&keys[column]).base));
+        names.filter(|name| name.tense == Tense::Before && bases.contains(&name.base)).count()
+            == state.len()
+    };
+    if given.iter().any(|given| given.0 == Role::Obs)
+        || found.as_ref().is_ok_and(|found| is_state(found) || is_earlier(found))
+    {
         return found;
     }
     let mut given = given.clone();

@@ -33,7 +33,11 @@ impl Search<'_> {
         let (state, next) = match (self.given(Role::Obs), self.given(Role::NextObs)) {
             (Some(state), Some(next)) => (state, next),
             (Some(state), None) => {
-                let paired = state.iter().map(|&column| self.partner(column, Tense::Next));
+                let paired = state.iter().map(|&column| {
+                    let is_earlier = self.names.get(column)?.tense == Tense::Before;
+                    let now = || self.partner(column, Tense::Now).filter(|_| is_earlier);
+                    self.partner(column, Tense::Next).or_else(now)
+                });
                 let paired: Option<Vec<usize>> = paired.collect();
                 (state, paired.map_or_else(|| self.next_family(None), Ok)?)
             }
