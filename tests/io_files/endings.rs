@@ -22,7 +22,7 @@ pub fn shuffled(log: &[Step]) -> Vec<Step> {
     keyed.into_iter().map(|pair| pair.1).collect()
 }
 
-fn thinned(log: &[Step], lost: f64) -> Vec<Step> {
+pub fn thinned(log: &[Step], lost: f64) -> Vec<Step> {
     let rng = &mut Rng::new(2);
     log.iter().copied().filter(|_| rng.uniform() >= lost).collect()
 }

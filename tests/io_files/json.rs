@@ -132,3 +132,20 @@ fn episodes_may_hold_their_steps_as_rlds_does() {
         assert_eq!(log([of("x", &a), of("y", &b)].join("\n")).unwrap().names(), ["x", "y"]);
     }
 }
+
+#[test]
+fn an_episode_with_one_flag_is_not_taken_for_one_step_of_a_team() {
+    let steps = r#""rewards": [1, 2, 3, 4], "terminated": true"#;
+    for states in [
+        r#""obs": [[0, 1], [1, 1], [2, 1], [3, 1], [4, 1]]"#,
+        r#""obs": [[0, 1], [1, 1], [2, 1], [3, 1]], "next_obs": [[1, 1], [2, 1], [3, 1], [4, 1]]"#,
+    ] {
+        let line = format!("{{{states}, {steps}}}");
+        assert_refused(log(&line), "write it as a list with an entry for each step");
+        let mended = log(line.replace("true", "[false, false, false, true]")).unwrap();
+        assert_eq!(mended.into_transitions().unwrap().len(), 4);
+    }
+    let team =
+        r#""obs": [[0, 1], [1, 1], [2, 1], [3, 1]], "next_obs": [[0, 2], [1, 2], [2, 2], [3, 2]]"#;
+    assert_eq!(log(format!("{{{team}, {steps}}}")).unwrap().agents(), Some(4));
+}

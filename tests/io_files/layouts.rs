@@ -40,6 +40,25 @@ pub fn walk(seed: u64, hazard: f64, limit: usize) -> Vec<Step> {
     log
 }
 
+/// Sixty episodes of a walk that is over once it passes 6, and is cut after `limit` steps.
+pub fn climb(seed: u64, limit: usize) -> Vec<Step> {
+    let rng = &mut Rng::new(seed);
+    let mut log = Vec::new();
+    for episode in 0..60 {
+        let mut state = [rng.uniform(), rng.uniform()];
+        for count in 0..limit {
+            let next = [state[0] + rng.uniform() - 0.2, state[1] + 0.2 * rng.uniform() - 0.1];
+            let ending = Ending::from_flags(next[0] > 6.0, count + 1 == limit);
+            log.push(Step { episode, count, state, reward: 1.0 + rng.uniform(), next, ending });
+            state = next;
+            if ending.ends_episode() {
+                break;
+            }
+        }
+    }
+    log
+}
+
 /// Named arrays: the length of a row, and the entries. NaN is an empty cell.
 #[derive(Clone, Default)]
 pub struct Table(pub Vec<(&'static str, usize, Vec<f64>)>);

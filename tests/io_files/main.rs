@@ -16,6 +16,8 @@ mod models;
 mod networks;
 mod ratios;
 mod resets;
+mod teams;
+mod thinned;
 mod times;
 mod unmarked;
 

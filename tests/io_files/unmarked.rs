@@ -5,11 +5,11 @@ use dpeval::experience::Ending::{self, Terminated, Truncated};
 use dpeval::io::{Autoreset, Endings, LogReader, Role};
 
 use crate::endings::{assert_read, endless, plain, shuffled, told};
-use crate::layouts::{Step, Table, meaning, meant, walk};
+use crate::layouts::{Step, Table, climb, meaning, meant, walk, with_closing_rows};
 use crate::{assert_refused, steps};
 
 /// A walk on 0 to 7 from the state 2, which is over at 7 and cut after `limit` steps.
-fn corridor(seed: u64, episodes: usize, limit: usize) -> Vec<Step> {
+pub fn corridor(seed: u64, episodes: usize, limit: usize) -> Vec<Step> {
     let rng = &mut Rng::new(seed);
     let mut log = Vec::new();
     for episode in 0..episodes {
@@ -113,4 +113,77 @@ fn a_few_copies_of_the_state_at_cuts_are_no_chance() {
     log.iter_mut().filter(|step| step.ending == Truncated).for_each(|step| step.next = step.state);
     let found = Table::of(&log, &["next_obs", "terminated", "truncated"]).read(&plain()).unwrap();
     assert!(meaning(&found) == meant(log.iter().filter(|step| step.ending != Truncated)));
+}
+
+#[test]
+fn a_flag_for_one_kind_of_ending_does_not_hide_the_other() {
+    let over = climb(0, 1000);
+    assert_refused(Table::of(&over, &["truncated"]).read(&plain()), "add a column `episode`");
+    let mixed = Table::of(&shuffled(&over), &["next_obs", "truncated"]);
+    assert_refused(mixed.read(&plain()), "add a column `terminated`");
+    assert_refused(mixed.read(&told(Endings::Terminated)), "nothing shows where episodes end");
+
+    let cut = walk(0, 0.0, 20);
+    let never_done = Table::of(&cut, &[]).with("done", vec![0.0; cut.len()]);
+    assert_refused(never_done.read(&plain()), "start anew after every 20 steps");
+    assert_read(&plain(), &shuffled(&cut), &["next_obs", "truncated"]);
+}
+
+#[test]
+fn episodes_that_swing_alike_hide_no_resets() {
+    let rng = &mut Rng::new(0);
+    let mut log = Vec::new();
+    for episode in 0..40 {
+        let (steps, phase) = (60 + episode, 0.1 * rng.uniform());
+        let at = |count: usize| {
+            let (time, width) = (0.7 * count as f64 + phase, (count as f64 / 10.0).exp().min(50.0));
+            let swell = if count / 10 == 4 { 4.0 } else { 1.0 };
+            [width * swell * time.sin(), width * swell * (time + 0.3).sin()]
+        };
+        log.extend((0..steps).map(|count| {
+            let ending = Ending::from_flags(count + 1 == steps, false);
+            Step { episode, count, state: at(count), reward: -1.0, next: at(count + 1), ending }
+        }));
+    }
+    for flag in ["terminated", "done"] {
+        assert_read(&plain(), &log, &["next_obs", flag]);
+    }
+}
+
+#[test]
+fn environments_in_turn_are_seen_without_next_states() {
+    let logs = [0, 1, 2, 3].map(|seed| climb(seed, 1000)[..900].to_vec());
+    let woven = Vec::from_iter((0..3600).map(|row| logs[row % 4][row / 4]));
+    let table = Table::of(&woven, &["terminated", "truncated"]);
+    assert_refused(table.read(&plain()), "as when 4 environments take turns");
+    assert!(table.read(&plain().column(Role::Env, [""; 0])).is_ok());
+    let found = table.with("env", (0..3600).map(|row| f64::from(row % 4))).read(&plain()).unwrap();
+    let known =
+        logs.iter().flat_map(|log| &log[..899 + usize::from(log[899].ending == Terminated)]);
+    assert!(meaning(&found) == meant(known));
+
+    // A quarter turn a step also comes back after four rows.
+    let rng = &mut Rng::new(0);
+    let mut swing = endless();
+    for row in 0..swing.len() {
+        let state = if row == 0 { [0.5, 0.5] } else { swing[row - 1].next };
+        let next = [-state[1], state[0]].map(|x| 0.99 * x + 0.2 * (rng.uniform() - 0.5));
+        swing[row] = Step { state, next, ..swing[row] };
+    }
+    assert!(meaning(&Table::of(&swing, &[]).read(&plain()).unwrap()) == meant(&swing[..598]));
+}
+
+#[test]
+fn a_row_for_the_reset_shows_that_the_rewards_are_a_row_late() {
+    for log in [climb(0, 1000), corridor(0, 30, 1000)] {
+        let names = ["episode", "terminated"];
+        let mut late = Table::of(&with_closing_rows(&log, 0.0, true), &names);
+        late.column("reward").rotate_right(1);
+        assert_refused(late.read(&plain()), "move the rewards one row earlier");
+        let moved = Table::of(&with_closing_rows(&log, f64::NAN, true), &names);
+        assert!(meaning(&moved.read(&plain()).unwrap()) == meant(&log));
+    }
+    let mut free_start = corridor(0, 30, 1000);
+    free_start.iter_mut().for_each(|step| step.reward = step.state[0] - 2.0);
+    assert_read(&plain(), &free_start, &["episode", "terminated"]);
 }

@@ -36,6 +36,8 @@ pub(super) struct LogColumns {
     pub watched: Vec<Watched>,
     /// Whether those may also name the episodes or count their steps, which nothing else shows.
     pub may_hide_episodes: bool,
+    /// Whether neither a column nor the user says which environment a row is from.
+    pub may_hide_envs: bool,
     pub warnings: Vec<String>,
 }
 

@@ -177,6 +177,12 @@ fn arrays_of(values: &[Value], columns: &LogColumns) -> Result<Vec<Array>, Colum
         }
         _ => false,
     };
+    if let Some(flag) = flag.filter(|_| !is_many && holds_episode(values, columns)) {
+        let cause = "this is one value, but the lists beside it seem to be an episode's steps; if so, write it \
+                     as a list with an entry for each step, and if the rewards are those of agents, write \
+                     the state as one flat list";
+        return Err(ColumnError::new(Some(flag), cause));
+    }
     let is_flat = matches!(values[state].first(), Some(Value::Number(_)));
     if is_many
         && is_flat
@@ -203,6 +209,21 @@ fn arrays_of(values: &[Value], columns: &LogColumns) -> Result<Vec<Array>, Colum
         }
     };
     values.iter().enumerate().map(convert).collect()
+}
+
+/// Whether an object's state is a list of vectors that lead into each other, or one more than its rewards.
+fn holds_episode(values: &[Value], columns: &LogColumns) -> bool {
+    let list = |columns: &[usize]| columns.first().and_then(|&column| values[column].as_list());
+    let (Some(states @ [first, second, _, _, ..]), Some(rewards)) =
+        (list(&columns.observation), list(&columns.rewards))
+    else {
+        return false;
+    };
+    first.as_list().is_some()
+        && match list(&columns.next_observation) {
+            Some(next) => first != second && next.starts_with(&states[1..]),
+            None => states.len() == rewards.len() + 1,
+        }
 }
 
 /// Whether an object that is read for its states alone has a list of them.

@@ -42,6 +42,7 @@ use crate::base::error::{Error, Result};
 use crate::experience::Transitions;
 use crate::limits;
 use batch::Widths;
+use endings::Assumptions;
 use streams::{FileRows, Vocabulary};
 
 /// Reads a log whose columns have usual names, as [`LogReader::read`] does.
@@ -145,7 +146,8 @@ impl LogReader {
         limits::team(paths.len())?;
         let (mut words, mut seen) = (Vocabulary::default(), HashSet::new());
         let first_path = paths[0];
-        let (first, mut team) = self.file(&sources[0], &mut words)?;
+        let mut assumed = Vec::new();
+        let (first, mut team) = self.file(&sources[0], &mut words, &mut assumed)?;
         if paths.len() > 1 {
             team.require_one_agent(first_path)?;
             team.names = agent_names(&paths);
@@ -153,7 +155,7 @@ impl LogReader {
         }
         let mut same_actions = true;
         for (source, &path) in sources.iter().zip(&paths).skip(1) {
-            let (form, mut log) = self.file(source, &mut words)?;
+            let (form, mut log) = self.file(source, &mut words, &mut assumed)?;
             log.require_one_agent(path)?;
             team.warnings.extend(form.compare(path, &first, first_path)?);
             let order = log.layout.order(&team.layout.names, "the logs before it");
@@ -169,6 +171,10 @@ impl LogReader {
             same_actions &= form.actions == first.actions;
             team.logs.extend(log.logs);
             team.warnings.extend(log.warnings);
+        }
+        if team.logs.len() > 1 {
+            endings::check_team(&team.logs, &assumed)
+                .map_err(|cause| Error::file(first_path, cause))?;
         }
         let slips = words.states.slips("states").into_iter();
         team.warnings.extend(slips.map(|cause| Error::file(first_path, cause).to_string()));
@@ -201,7 +207,12 @@ impl LogReader {
         Layout { is_given, ..std::mem::take(&mut rows.layout) }
     }
 
-    fn file(&self, source: &LogSource<'_>, words: &mut Vocabulary) -> Result<(FileForm, Log)> {
+    fn file(
+        &self,
+        source: &LogSource<'_>,
+        words: &mut Vocabulary,
+        assumed: &mut Vec<Assumptions>,
+    ) -> Result<(FileForm, Log)> {
         if search::wants_states_alone(&self.given) {
             return Err(Error::file(
                 source.name(),
@@ -212,7 +223,8 @@ impl LogReader {
         let layout = self.layout_of(&mut rows);
         let (widths, mut parts) = (rows.widths, rows.parts);
         parts[0].1 = rows.has_next;
-        let log = rows.into_log(self.autoreset, self.endings)?;
+        let (log, assumptions) = rows.into_log(self.autoreset, self.endings)?;
+        assumed.push(assumptions);
         let actions = (log.logs[0].at(0).action.len(), widths.named_actions);
         Ok((FileForm { widths, parts, actions }, Log { layout, ..log }))
     }

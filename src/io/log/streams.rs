@@ -8,7 +8,9 @@ use std::path::{Path, PathBuf};
 
 use super::batch::{Batch, Widths};
 use super::columns::{LogColumns, label, listed};
-use super::endings::{self, Autoreset, Endings, Evidence, Refusal, Stream, Termination, Unread};
+use super::endings::{
+    self, Assumptions, Autoreset, Endings, Evidence, Refusal, Stream, Termination, Unread,
+};
 use super::layout::Layout;
 use super::marks::Marks;
 use super::team::Log;
@@ -229,7 +231,11 @@ impl FileRows {
         }
     }
 
-    pub fn into_log(mut self, autoreset: Option<Autoreset>, rule: Option<Endings>) -> Result<Log> {
+    pub fn into_log(
+        mut self,
+        autoreset: Option<Autoreset>,
+        rule: Option<Endings>,
+    ) -> Result<(Log, Assumptions)> {
         self.check_rows();
         let (agents, envs) = (self.agents.ranks(), self.envs.ranks());
         let mut streams = std::mem::take(&mut self.streams);
@@ -270,7 +276,10 @@ impl FileRows {
         }
         let rewards = std::mem::take(&mut team[0].rewards);
         let logs = team.into_iter().map(|agent| agent.log).collect();
-        Ok(Log { logs, rewards, names, warnings: self.warnings, ..Log::EMPTY })
+        Ok((
+            Log { logs, rewards, names, warnings: self.warnings, ..Log::EMPTY },
+            settled.assumptions,
+        ))
     }
 
     fn check_rows(&mut self) {
@@ -320,7 +329,8 @@ fn evidence(keys: &[String], columns: &LogColumns) -> Evidence {
             || (flags.done.is_some() && flags.name_termination()),
         flags_closing: flags.closing.is_some(),
         streams_are_episodes: columns.env_is_episode,
-        may_hide_episodes: columns.may_hide_episodes && flags.truncated.is_none(),
+        may_hide_episodes: columns.may_hide_episodes,
+        may_hide_envs: columns.may_hide_envs,
         names_counter: columns.names_step,
         flag: name(flags.columns().next()),
         reward: name(columns.rewards.first().copied()),

@@ -1,6 +1,6 @@
 //! Finding where episodes end, from everything but the flags.
 
-use super::stream::{Evidence, Refusal, Stream, Termination, marked, reach, sample};
+use super::stream::{Evidence, Refusal, Stream, Termination, marked, sample};
 use crate::io::log::marks::Marks;
 
 /// What the order of the rows turned out to show.
@@ -14,9 +14,21 @@ pub(super) struct Order {
     pub sign: Option<String>,
     /// Whether that is the jumps alone, which hide an ending that arrives where the next episode starts.
     pub has_only_jumps: bool,
+    /// Whether some of those jumps are lost rows, which cannot be told from the endings one by one.
+    pub has_lost_rows: bool,
     pub has_closing_rows: bool,
     /// The counter's first value and its increment, if it counts each episode's steps.
     pub counting: Option<[f64; 2]>,
+}
+
+impl Order {
+    /// Whether a termination would leave no trace, in a column or as a jump.
+    pub fn is_blind(&self, evidence: &Evidence) -> bool {
+        (self.is_shuffled || !evidence.has_next)
+            && self.sign.is_none()
+            && evidence.termination == Termination::Unflagged
+            && [&evidence.episode, &evidence.counter] == [""; 2]
+    }
 }
 
 /// Marks the endings that episodes' names, `first` flags and a counter show.
@@ -262,50 +274,4 @@ fn check_closing_rows(
         }
     }
     Ok(())
-}
-
-/// Marks each jump within an episode, and says whether there is one.
-pub(super) fn mark_jumps(streams: &mut [Stream]) -> bool {
-    let mut has_jumps = false;
-    for stream in streams {
-        for row in Vec::from_iter(stream.log.seams()) {
-            if !stream.has(row, Marks::ENDS) && stream.jumps(row) {
-                stream.marks[row] |= Marks::JUMP;
-                has_jumps = true;
-            }
-        }
-    }
-    has_jumps
-}
-
-/// Whether rows were lost at these jumps, each a stream and a row. A new episode starts anywhere that
-/// the others do, but after a lost row the state is still close to where it was.
-pub(super) fn are_lost_rows(streams: &[Stream], jumps: &[(usize, usize)]) -> bool {
-    const STRANGERS: usize = 7;
-    /// The most rows in a run that may be lost.
-    const RUN: f64 = 4.0;
-    if jumps.len() <= STRANGERS {
-        return false;
-    }
-    let steps = sample(streams).map(|(stream, row)| stream.log.at(row));
-    let reach = reach(streams[0].log.inputs(), steps);
-    let distance = |from: (usize, usize), to: (usize, usize)| {
-        let left = streams[from.0].log.at(from.1).next_observation;
-        let landed = streams[to.0].log.at(to.1 + 1).observation;
-        let gaps = left.iter().zip(landed).map(|(a, b)| (a - b).abs());
-        gaps.zip(&reach).map(|(gap, most)| gap / most).fold(0.0, f64::max)
-    };
-    let mut nearer = 0;
-    for (k, &jump) in jumps.iter().enumerate() {
-        let own = distance(jump, jump);
-        if own > RUN {
-            return false;
-        }
-        let stranger =
-            |turn: usize| jumps[(k + turn * jumps.len() / (STRANGERS + 1)) % jumps.len()];
-        nearer += (1..=STRANGERS).filter(|&turn| own < distance(jump, stranger(turn))).count();
-    }
-    // After a reset that share is a half.
-    let needed = (0.5 + 0.9 / (jumps.len() as f64).sqrt()).max(0.7);
-    nearer as f64 >= needed * (STRANGERS * jumps.len()) as f64
 }

@@ -2,23 +2,25 @@
 
 use std::collections::HashSet;
 
+use super::dead_ends;
+use super::done::{self, Doubt};
 use super::find::Order;
 use super::lengths::{self, Pile, Span};
 use super::rule::Endings;
 use super::slips::Suspect;
 use super::stream::{Evidence, Refusal, Stream, Termination, key, marked};
-use super::unusual;
 use crate::experience::Ending;
 use crate::io::log::marks::Marks;
 
-/// Says of each ending that the flags do not explain whether it is a termination.
+/// Says of each ending that the flags do not explain whether it is a termination. Where it takes a vague flag
+/// for that unasked, it gives the episodes, which those of other files may yet put in doubt.
 pub(super) fn decide(
     streams: &mut [Stream],
     evidence: &Evidence,
     order: &Order,
     rule: Option<Endings>,
     notices: &mut Vec<String>,
-) -> Result<(), Refusal> {
+) -> Result<Vec<Span>, Refusal> {
     let is_vague = match evidence.termination {
         Termination::Flagged => {
             if let Some(suspect) = Suspect::find(streams, evidence, order, |_| false) {
@@ -37,35 +39,32 @@ pub(super) fn decide(
                     format!("--endings is not used, since `{flag}` tells how episodes end")
                 }),
             );
-            return Ok(());
+            return Ok(Vec::new());
         }
         // A buffer that was not told of time limits leaves its column for them blank.
-        Termination::Vague if marked(streams, Marks::TRUNCATED).next().is_some() => return Ok(()),
+        Termination::Vague if marked(streams, Marks::TRUNCATED).next().is_some() => {
+            return Ok(Vec::new());
+        }
         termination => termination == Termination::Vague,
     };
     let is_open = |marks: Marks| match is_vague {
         true => marks.has(Marks::DONE),
         false => marks.has(Marks::LAST) && !marks.has(Marks::TRUNCATED | Marks::LEFT_OUT),
     };
-    let mut spans = lengths::spans(streams, evidence, order, Marks::ENDS);
-    let counts = matches!(rule, None | Some(Endings::Limit(_)));
-    if is_vague && order.is_shuffled && order.counting.is_none() && counts {
-        lengths::retrace(streams, &mut spans);
+    let is_blind = order.is_blind(evidence);
+    // Where no episode is seen to end, the user's word can only be about the last rows.
+    if matches!(rule, Some(Endings::Terminated | Endings::Limit(_)))
+        && !(is_vague || is_blind || order.is_shuffled)
+        && marked(streams, Marks::ENDS).next().is_none()
+    {
+        streams.iter_mut().for_each(|stream| stream.mark(stream.len() - 1, Marks::LAST));
     }
-    // A flag that some episodes of the pile's length lack is not set by a time limit.
-    let is_refuted = |pile: &Pile| {
-        let lacks_flag = |span: &Span| span.marks.has(Marks::LAST) && !is_open(span.marks);
-        is_vague
-            && !pile.is_rough
-            && spans
-                .iter()
-                .any(|span| lacks_flag(span) && span.steps == pile.steps && span.slack == 0)
+    let mut spans = lengths::spans(streams, evidence, order, Marks::ENDS);
+    let Doubt { pile, uncounted } = match is_vague {
+        true => done::examine(streams, evidence, order, rule, &mut spans),
+        false => Doubt { pile: lengths::pile(&spans, |span| is_open(span.marks)), uncounted: 0 },
     };
-    let arbitrary = if is_vague { lengths::arbitrary(streams, &spans) } else { Vec::new() };
-    let pile = lengths::pile(&spans, |span| is_open(span.marks))
-        .or_else(|| lengths::faint_pile(&spans, &arbitrary).filter(|_| is_vague))
-        .filter(|pile| !is_refuted(pile));
-    let uncounted = arbitrary.iter().filter(|span| span.slack == Span::UNKNOWN).count();
+    let episodes = if is_vague && rule.is_none() { spans.clone() } else { Vec::new() };
     // Arrays with one more state close their last episode whether or not it is finished.
     let is_mixed = spans.iter().any(|span| is_open(span.marks) && !span.marks.has(Marks::CLOSED));
     let is_final = |span: &Span| {
@@ -92,25 +91,31 @@ pub(super) fn decide(
         )
         .into());
     }
-    let has_columns = [&evidence.flag, &evidence.episode, &evidence.counter] != [""; 3];
-    let is_blind =
-        (order.is_shuffled || !evidence.has_next) && order.sign.is_none() && !has_columns;
-    if let Some(rule) = rule.filter(|&rule| is_blind && rule != Endings::Truncated) {
+    if order.has_lost_rows && rule != Some(Endings::Truncated) {
         return Err(format!(
-            "nothing shows where episodes end, so --endings {rule} has none to apply to; name a column \
+            "no flag tells termination where {sign}, and many of those jumps are so short that rows seem \
+             lost there; if the task is never over give --endings truncated, and otherwise add a column \
+             `terminated`"
+        )
+        .into());
+    }
+    if let Some(rule) = rule.filter(|&rule| is_blind && rule != Endings::Truncated) {
+        let uncut = marked(streams, Marks::TRUNCATED).next().map_or("", |_| " without a cut");
+        return Err(format!(
+            "nothing shows where episodes end{uncut}, so --endings {rule} has none to apply to; name a column \
              that does with --column done=NAME, episode=NAME, first=NAME or step=NAME"
         )
         .into());
     }
     let Some(rule) = rule else {
-        if is_blind && evidence.has_next {
-            unusual::dead_ends(streams)?;
+        if !is_vague && order.is_shuffled && order.sign.is_none() {
+            dead_ends::check_shuffled(streams)?;
         }
         if order.is_shuffled && uncounted > 0 && pile.is_none() {
             return Err(format!(
                 "`{}` does not tell termination from a time limit: {uncounted} of the steps that it flags \
-                 are also taken without it, and the rows are too far out of order to count an episode's \
-                 steps; if the task is over at each flag, give --endings terminated; if each was cut short, \
+                 are like others that it does not, and the rows are too far out of order to count an \
+                 episode's steps; if the task is over at each flag, give --endings terminated; if each was cut short, \
                  --endings truncated; and if some were, add a column `truncated`",
                 evidence.flag
             )
@@ -118,15 +123,17 @@ pub(super) fn decide(
         }
         let is_clear = if is_vague { pile.is_none() } else { spans.iter().all(is_final) };
         if is_clear && suspect.is_none() {
-            return Ok(());
+            return Ok(episodes);
         }
         let mut remedies = Vec::from_iter(suspect.iter().map(|suspect| suspect.remedy(evidence)));
         let found = match pile {
             Some(Pile { steps, count, is_rough }) => {
                 remedies.push(match is_rough {
-                    true => "if each was cut short, give --endings truncated; if only those were, add a \
-                             column `step`, since rows are lost, and give --endings limit:N"
-                        .into(),
+                    true => format!(
+                        "if each was cut short, give --endings truncated; if only those were, since rows \
+                         are lost, {}",
+                        missing_column(is_vague, order)
+                    ),
                     false => format!("if that is a time limit, give --endings limit:{steps}"),
                 });
                 // A column that is set at the limit is more likely to mark that than termination.
@@ -143,7 +150,7 @@ pub(super) fn decide(
             None => String::new(),
         };
         remedies.push("if the task is over at each, give --endings terminated".into());
-        if pile.is_none() || order.has_only_jumps {
+        if pile.is_none_or(|pile| order.has_only_jumps && !pile.is_rough) {
             remedies.push("if each was cut short or rows were lost, --endings truncated".into());
             remedies.push("if only those of N steps were cut, --endings limit:N".into());
             remedies.push("and otherwise add a column `terminated`".into());
@@ -162,11 +169,19 @@ pub(super) fn decide(
     if let (Endings::Limit(limit), true) = (rule, order.has_only_jumps) {
         part_at_limit(streams, &mut spans, limit);
     }
-    notices.extend(apply(streams, &spans, rule)?);
+    notices.extend(apply(streams, &spans, rule, missing_column(is_vague, order))?);
     if !is_vague && evidence.has_next {
         finish_last_episodes(streams, &spans);
     }
-    Ok(())
+    Ok(Vec::new())
+}
+
+/// What tells the two kinds of endings apart where rows are lost.
+fn missing_column(is_vague: bool, order: &Order) -> &'static str {
+    match is_vague && order.counting.is_none() {
+        true => "add a column `step` and give --endings limit:N",
+        false => "add a column `terminated`",
+    }
 }
 
 /// An episode that is cut where the next one starts shows no jump, and the two look like a longer one.
@@ -206,7 +221,12 @@ fn finish_last_episodes(streams: &mut [Stream], spans: &[Span]) {
     }
 }
 
-fn apply(streams: &mut [Stream], spans: &[Span], rule: Endings) -> Result<Option<String>, String> {
+fn apply(
+    streams: &mut [Stream],
+    spans: &[Span],
+    rule: Endings,
+    remedy: &str,
+) -> Result<Option<String>, String> {
     let mut unsure = 0;
     for span in spans {
         let ending = match rule {
@@ -235,8 +255,7 @@ fn apply(streams: &mut [Stream], spans: &[Span], rule: Endings) -> Result<Option
     if unsure > streams.len().max(spans.len() / 20) {
         return Err(format!(
             "rows are lost or out of order, so --endings {rule} cannot count the steps of {unsure} of {} \
-             episodes; add a column `step` that counts them, or if all end alike, give --endings \
-             truncated or --endings terminated",
+             episodes; {remedy}, or if all end alike, give --endings truncated or --endings terminated",
             spans.len()
         ));
     }

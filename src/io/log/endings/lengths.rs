@@ -1,13 +1,14 @@
 //! The episodes' lengths, which tell a time limit from a termination.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
 use super::find::Order;
-use super::stream::{Evidence, Stream, key, sample};
+use super::stream::{Evidence, Stream, key, marked};
 use crate::io::log::marks::Marks;
 
 /// One episode, by its last row.
+#[derive(Clone)]
 pub(super) struct Span {
     pub stream: usize,
     pub row: usize,
@@ -30,6 +31,11 @@ pub(super) fn spans(
     ends: Marks,
 ) -> Vec<Span> {
     let mut spans = Vec::new();
+    // A log that skips rows within episodes also loses their last rows, which only a flag rules out.
+    let skipped = order.counting.map_or(0, |[_, stride]| {
+        let gap = |(stream, row): (&Stream, usize)| stream.counters[row + 1] - stream.counters[row];
+        (marked(streams, Marks::GAP).map(gap).fold(0.0, f64::max) / stride).round() as usize
+    });
     for (index, stream) in streams.iter().enumerate() {
         let mut steps = 0;
         let mut slack = if evidence.starts_midway { Span::UNKNOWN } else { 0 };
@@ -41,7 +47,7 @@ pub(super) fn spans(
                 if let Some([first, stride]) = order.counting {
                     steps = (((stream.counters[row] - first) / stride).round() as usize)
                         .saturating_add(1);
-                    slack = 0;
+                    slack = if marks.has(Marks::FLAGS | Marks::CLOSED) { 0 } else { skipped };
                 } else if order.is_shuffled {
                     slack = Span::UNKNOWN;
                 }
@@ -55,15 +61,17 @@ pub(super) fn spans(
         }
     }
     // A log that loses rows within episodes also loses their first rows, unseen.
-    if spans.iter().any(|span| (1..Span::UNKNOWN).contains(&span.slack)) {
+    if skipped == 0 && spans.iter().any(|span| (1..Span::UNKNOWN).contains(&span.slack)) {
         spans.iter_mut().for_each(|span| span.slack = span.slack.saturating_add(1));
     }
     spans
 }
 
 /// Counts the steps of shuffled episodes by going back from each flagged ending, as far as just one
-/// step leads to each state.
-pub(super) fn retrace(streams: &[Stream], spans: &mut [Span]) {
+/// step leads to each state. It gives the number of places where rows are missing, each of which may make
+/// an episode seem shorter.
+pub(super) fn retrace(streams: &[Stream], spans: &mut [Span]) -> usize {
+    let mut breaks = 0;
     for spans in spans.chunk_by_mut(|a, b| a.stream == b.stream) {
         let stream = &streams[spans[0].stream];
         // For each next state the state before it, unless there are several.
@@ -89,7 +97,11 @@ pub(super) fn retrace(streams: &[Stream], spans: &mut [Span]) {
                 }
             }
         }
+        stream.log.iter().for_each(|step| _ = before.remove(&key(step.observation)));
+        // The stream's last episode may be unfinished.
+        breaks += before.len().saturating_sub(1);
     }
+    breaks
 }
 
 /// Episodes that end at the longest length, as under a time limit.
@@ -111,6 +123,11 @@ pub(super) fn pile(spans: &[Span], is_chosen: impl Fn(&Span) -> bool) -> Option<
         *count += 1;
         *slack = span.slack.max(*slack);
     }
+    // Agents in one environment each log the same episodes, which must count once.
+    let streams = spans.chunk_by(|a, b| a.row < b.row).count();
+    let is_shared = |copies: &usize| lengths.values().all(|own| own.0.is_multiple_of(*copies));
+    let copies = (2..=streams).rev().find(is_shared).filter(|_| lengths.len() > 1).unwrap_or(1);
+    lengths.values_mut().for_each(|own| own.0 /= copies);
     let within = |range: Range<usize>| lengths.range(range).map(|(_, own)| own.0).sum::<usize>();
     let total = within(0..usize::MAX);
     // Where a flagged row is lost, two episodes look like a longer one.
@@ -128,47 +145,9 @@ pub(super) fn pile(spans: &[Span], is_chosen: impl Fn(&Span) -> bool) -> Option<
         let chance = ((below as f64 + 0.5) / (below + count + 1) as f64).powf(count as f64);
         let stands_out = count > below && (width == 1 || chance < 5e-3);
         if is_many && stands_out && count > 2 * longer {
-            return Some(Pile { steps, count, is_rough: slack > 0 });
+            return Some(Pile { steps, count: count * copies, is_rough: slack > 0 });
         }
         longer += own;
     }
     None
-}
-
-/// The flagged episodes whose last step is also taken without a flag, so that it cannot be what ends them.
-pub(super) fn arbitrary<'a>(streams: &[Stream], spans: &'a [Span]) -> Vec<&'a Span> {
-    let whole = |stream: &Stream, row: usize| {
-        let step = stream.log.at(row);
-        key(&[step.reward])
-            ^ key(step.action).rotate_left(16)
-            ^ key(step.observation).rotate_left(32)
-            ^ key(step.next_observation).rotate_left(48)
-    };
-    let unflagged = sample(streams).filter(|(stream, row)| !stream.has(*row, Marks::DONE));
-    let unflagged: HashSet<_> = unflagged.map(|(stream, row)| whole(stream, row)).collect();
-    let flagged = spans.iter().filter(|span| span.marks.has(Marks::DONE));
-    flagged.filter(|span| unflagged.contains(&whole(&streams[span.stream], span.row))).collect()
-}
-
-/// A time limit that cut too few episodes for a [`pile`], or whose pile lost rows have flattened. It shows
-/// in a longest length that is round, or in `arbitrary` endings that all come late.
-pub(super) fn faint_pile(spans: &[Span], arbitrary: &[&Span]) -> Option<Pile> {
-    let known = || spans.iter().filter(|span| span.slack != Span::UNKNOWN);
-    let is_rough = known().any(|span| span.slack > 0);
-    let longest = known().map(|span| span.steps).max()?;
-    let last = known().filter(|span| span.steps == longest && span.marks.has(Marks::DONE)).count();
-    let lengths = arbitrary.iter().filter(|span| span.slack != Span::UNKNOWN);
-    let mut lengths = Vec::from_iter(lengths.map(|span| span.steps));
-    lengths.sort_unstable();
-    let are_last = lengths.first() == Some(&longest) && longest >= 4;
-    if last > 0 && (are_last || longest.is_multiple_of(100)) {
-        return Some(Pile { steps: longest, count: last, is_rough });
-    }
-    let steps = *lengths.get(lengths.len() / 2)?;
-    let longer = known().filter(|span| 4 * span.steps > 5 * steps).count();
-    (is_rough && 4 * longer <= lengths.len()).then_some(Pile {
-        steps,
-        count: lengths.len(),
-        is_rough,
-    })
 }

@@ -61,44 +61,6 @@ fn joins(log: &Transitions, row: usize) -> bool {
     is_unknown || step.next_observation == after.observation
 }
 
-/// Parts the streams in which several environments take turns, and gives their number.
-pub(super) fn unweave(streams: &mut Vec<Stream>) -> Option<usize> {
-    let count =
-        |stream: &Stream| if stream.closings.is_empty() { interleaving(&stream.log) } else { 1 };
-    let counts = Vec::from_iter(streams.iter().map(count));
-    let found = counts.iter().copied().find(|&count| count > 1)?;
-    let parts = streams.iter().zip(counts).flat_map(|(stream, count)| {
-        (0..count).map(move |first| stream.select((first..stream.len()).step_by(count)))
-    });
-    *streams = parts.collect();
-    Some(found)
-}
-
-/// The number of environments whose steps alternate in `log`; 1 unless the rows bear that out.
-fn interleaving(log: &Transitions) -> usize {
-    // Whether the steps lead to the row `lag` further on, but for this share of them.
-    let chains = |lag: usize, excused: f64| {
-        let mut hits = 0.0;
-        let mut misses = 0.0;
-        // A few thousand rows rule out chance, and a long log is then not read once more.
-        for row in (0..log.len() - lag).filter(|&row| !log.ends_episode(row)).take(4096) {
-            match log.at(row).next_observation == log.at(row + lag).observation {
-                true => hits += 1.0,
-                false => misses += 1.0,
-            }
-            if misses > excused * (hits + misses + 32.0) {
-                return false;
-            }
-        }
-        hits >= 16.0 && misses <= excused * (hits + misses)
-    };
-    let lags = || 1..=(log.len() / 4).min(4096);
-    // Endings without a flag are misses too, which can be excused where rows seldom fit by chance.
-    let roughly =
-        || lags().take_while(|&lag| lag > 1 || !chains(1, 0.75)).find(|&lag| chains(lag, 0.3));
-    lags().find(|&lag| chains(lag, 0.0)).or_else(roughly).unwrap_or(1)
-}
-
 /// Whether there are rows that reset the environment, with a notice, if the rows add to what was `given`.
 /// Without `has_next`, each next state is the following row's state, so every ending leads into a row.
 pub(super) fn judge(
@@ -135,6 +97,13 @@ pub(super) fn judge(
     let idle = count(&|seam| seam.is_idle());
     let signs = Signs::of(streams, &seams);
     let are_idle = idle == endings && signs.chance < 1e-5;
+    if signs.endings_restart && !has_next && are_idle && !explain_no_reward(streams, &seams) {
+        return Err("no column holds the next state, and each episode's first row has reward 0, as when a \
+                    row is written after the reset and after each step; if a reward is that of the step \
+                    before its row, move the rewards one row earlier and leave each episode's last one \
+                    empty, and if not, give --autoreset none"
+            .into());
+    }
     if (signs.endings_restart && !(has_next && are_idle))
         || (10 * idle < 9 * endings && !signs.sequels_restart)
     {
@@ -160,6 +129,19 @@ pub(super) fn judge(
          state and has reward 0; if such rows are resets give --autoreset next-step, and if they are steps, \
          --autoreset same-step where an ending's next state is the new start, or else --autoreset none"
     ))
+}
+
+/// Whether the episodes begin in states that pay nothing at other times either, or in one that is never met again.
+fn explain_no_reward(streams: &[Stream], seams: &[Seam<'_>]) -> bool {
+    let starts: HashSet<_> = seams.iter().map(|seam| key(seam.sequel().observation)).collect();
+    let later =
+        sample(streams).filter(|&(stream, row)| row > 0 && !stream.log.ends_episode(row - 1));
+    let visits = later.map(|(stream, row)| stream.log.at(row));
+    let visits = Vec::from_iter(visits.filter(|step| starts.contains(&key(step.observation))));
+    match visits.len() {
+        0 => starts.len() == 1,
+        count => 2 * visits.iter().filter(|step| step.reward == 0.0).count() >= count,
+    }
 }
 
 /// Leaves out the row after each ending, if it starts at the final state.

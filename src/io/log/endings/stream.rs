@@ -40,6 +40,8 @@ pub(in crate::io::log) struct Evidence {
     pub resumes: Option<u64>,
     /// Whether episodes may be joined with nothing between them, for want of next states and columns.
     pub may_hide_episodes: bool,
+    /// Whether environments may take turns unseen, for the same want.
+    pub may_hide_envs: bool,
     pub names_counter: bool,
     pub flag: String,
     pub reward: String,

@@ -1,24 +1,22 @@
 //! Endings that no column marks, and that show only in steps which are unlike the others.
 
 use std::cell::LazyCell;
-use std::collections::HashMap;
 
-use super::stream::{Stream, has_fractions, key, sample};
-use crate::experience::Transition;
+use super::stream::{Stream, has_fractions, moves, sample};
 use crate::io::log::marks::Marks;
 
 /// The most columns of a state, and the most rows, that are looked at.
-const COLUMNS: usize = 8;
-const ROWS: usize = 1 << 13;
+pub(super) const COLUMNS: usize = 8;
+pub(super) const ROWS: usize = 1 << 13;
 
 /// A row of a stream.
 type Place<'a> = (&'a Stream, usize);
 
 /// For each step, −ln of the share of all steps that some measure puts at least as high.
-struct Surprises(Vec<f64>);
+pub(super) struct Surprises(Vec<f64>);
 
 impl Surprises {
-    fn new(mut measures: Vec<f64>) -> Self {
+    pub fn new(mut measures: Vec<f64>) -> Self {
         let mut ranked = Vec::from_iter(measures.iter().copied().zip(0..));
         ranked.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
         let mut lower = 0;
@@ -44,7 +42,7 @@ impl Surprises {
     }
 
     /// The chance that as many steps drawn at random are as surprising, by Fisher's method.
-    fn chance(&self, chosen: &[usize]) -> f64 {
+    pub fn chance(&self, chosen: &[usize]) -> f64 {
         // Fewer keep the first term from underflow while it matters.
         let chosen = &chosen[..chosen.len().min(256)];
         let total: f64 = chosen.iter().map(|&step| self.0[step]).sum();
@@ -58,12 +56,12 @@ impl Surprises {
     }
 }
 
-fn sorted(mut numbers: Vec<f64>) -> Vec<f64> {
+pub(super) fn sorted(mut numbers: Vec<f64>) -> Vec<f64> {
     numbers.sort_unstable_by(f64::total_cmp);
     numbers
 }
 
-fn columns(streams: &[Stream]) -> usize {
+pub(super) fn columns(streams: &[Stream]) -> usize {
     streams[0].log.inputs().min(COLUMNS)
 }
 
@@ -123,6 +121,13 @@ fn leave_from_many(steps: &[Place<'_>], chosen: &[usize], column: usize) -> bool
     chosen.iter().any(|step| left(step) != left(&chosen[0]))
 }
 
+/// Whether a step goes much further in `column` than those before and after it. Episodes that start alike
+/// all swing widest at the same time, but they do so smoothly.
+fn is_abrupt((stream, row): Place<'_>, column: usize) -> bool {
+    let length = |row: usize| moves(stream.log.at(row)).nth(column).unwrap_or(0.0);
+    length(row) > 2.0 * length(row.saturating_sub(1)).max(length(row + 1))
+}
+
 /// The length after which the steps are most clearly resets, in most of the columns.
 fn time_limit(steps: &[Place<'_>], counts: &[usize], measures: &[[Surprises; 2]]) -> Option<usize> {
     let longest = counts.iter().copied().max()?;
@@ -144,7 +149,8 @@ fn time_limit(steps: &[Place<'_>], counts: &[usize], measures: &[[Surprises; 2]]
         // numbers of a grid's states tell no distance, but its episodes all begin in one.
         let do_restart = chosen.iter().all(is_at_start);
         let chance = |(column, [far, near]): (usize, &[Surprises; 2])| {
-            let leaps = chosen.iter().filter(|&&step| far.0[step] > 2.0).count();
+            let is_leap = |&&step: &&usize| far.0[step] > 2.0 && is_abrupt(steps[step], column);
+            let leaps = chosen.iter().filter(is_leap).count();
             let is_reset = do_restart || 3 * leaps > chosen.len();
             (is_reset && leave_from_many(steps, &chosen, column)).then(|| match do_restart {
                 true => (-near.0[chosen[0]] * chosen.len() as f64).exp(),
@@ -182,39 +188,9 @@ fn leaps_to_start(steps: &[Place<'_>], measures: &[[Surprises; 2]]) -> bool {
         usual > 0.0
             && leaps.len() >= 3
             && 5 * returns.count() >= 4 * leaps.len()
+            && 2 * leaps.iter().filter(|&&step| is_abrupt(steps[step], column)).count()
+                > leaps.len()
             && leave_from_many(steps, &leaps, column)
             && (measures.len() == 1 || others.any(|(_, [far, _])| far.chance(&leaps) < 1e-3))
     })
-}
-
-/// Refuses shuffled rows without a sign of endings, if the states that no step leaves lie apart from the
-/// others or are reached again and again. Those that lost rows leave behind lie anywhere.
-pub(super) fn dead_ends(streams: &[Stream]) -> Result<(), String> {
-    let steps = Vec::from_iter(sample(streams).map(|(stream, row)| stream.log.at(row)));
-    let arrival = |step: &Transition<'_>| key(step.next_observation);
-    let mut dead = HashMap::new();
-    steps.iter().for_each(|step| *dead.entry(arrival(step)).or_insert(0) += 1);
-    for step in streams.iter().flat_map(|stream| stream.log.iter()) {
-        dead.remove(&key(step.observation));
-    }
-    let chosen =
-        Vec::from_iter((0..steps.len()).filter(|&k| dead.contains_key(&arrival(&steps[k]))));
-    let lie_apart = |column: usize| {
-        let landed = Vec::from_iter(steps.iter().map(|step| step.next_observation[column]));
-        let median = sorted(landed.clone())[landed.len() / 2];
-        let sides: [fn(f64) -> f64; 3] = [f64::abs, |gap| gap, |gap| -gap];
-        sides.iter().any(|side| {
-            Surprises::new(landed.iter().map(|x| side(x - median)).collect()).chance(&chosen) < 1e-5
-        })
-    };
-    // In a task that goes on, a row is as likely to leave a state as to reach it.
-    let most = dead.values().copied().max().unwrap_or(0);
-    let recurs = 0.5f64.powi(most) * (dead.len() as f64) < 4e-3;
-    if chosen.len() <= streams.len() || !(recurs || (0..columns(streams)).any(lie_apart)) {
-        return Ok(());
-    }
-    Err("no column shows where episodes end, yet many steps lead to states that no step \
-         leaves; if the task is over there, add a column `terminated` or name it with --column \
-         terminated=NAME, and if it is never over, give --endings truncated"
-        .into())
 }

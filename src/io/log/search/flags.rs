@@ -63,6 +63,7 @@ impl Search<'_> {
             columns.episode == Some(env)
                 || self.names.get(env).is_some_and(|name| name.means(Meaning::Is(Role::Episode)))
         });
+        columns.may_hide_envs = columns.env.is_none() && self.given(Role::Env).is_none();
         // Without next states, an unseen cut would join two episodes.
         let flags = &columns.flags;
         let may_hide_cuts = columns.next_observation.is_empty()
@@ -86,7 +87,6 @@ impl Search<'_> {
         }
         columns.may_hide_episodes = columns.next_observation.is_empty()
             && columns.episode.or(flags.first).is_none()
-            && flags.done.is_none()
             && self.given(Role::Episode).is_none();
         columns.watched.sort_by_key(|watched| !watched.is_mask);
         columns.watched.truncate(u64::BITS as usize);
