@@ -9,8 +9,10 @@ const HEADER: &str = "dpeval settings 1";
 /// The settings in which agents may differ without moving the answer.
 const OWN: [&str; 6] =
     ["range of agents", "average", "noise", "seed", "checksum of the start", "batch size"];
-/// A problem that was given as matrices does not know these, so they count only where both sides do.
-const OF_TRANSITIONS: [&str; 4] = ["discount", "lambda", "features", "weighting"];
+/// These count only where both sides know them. A problem that was given as matrices does not, and a stored
+/// checkpoint need not know the last.
+const WHERE_KNOWN: [&str; 5] =
+    ["discount", "lambda", "features", "weighting", "checksum of the agents' shares"];
 
 /// Names, and values that must be the same to the letter. Checkpoints store them, so a setting that is
 /// added must be named only where it is set.
@@ -56,7 +58,7 @@ impl Signature {
     pub fn admit(&self, other: &Self, origin: &str) -> Result<()> {
         for (name, _) in self.0.iter().chain(&other.0) {
             let sides = [self, other].map(|side| side.get(name));
-            let is_unknown = sides.contains(&None) && OF_TRANSITIONS.contains(&name.as_str());
+            let is_unknown = sides.contains(&None) && WHERE_KNOWN.contains(&name.as_str());
             if sides[0] != sides[1] && !is_unknown {
                 let [here, there] = sides.map(|side| side.unwrap_or("not set"));
                 return Err(Error::mismatch(origin, name, here, there));

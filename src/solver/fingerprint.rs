@@ -75,7 +75,10 @@ impl Fingerprint {
         if let Some(stream) = oracle.stream() {
             // The probes show the features, and their text may change between releases.
             let of_stream = oracle.signature().without(&["features"]);
-            signature = signature.and(&of_stream).with("checksum of the logs", stream.checksum());
+            signature = signature
+                .and(&of_stream)
+                .with("checksum of the logs", stream.checksum())
+                .with_any("checksum of the agents' shares", stream.checksum_of_shares());
         }
         // The gradient at zero shows b, and that at a random point A and C.
         Self { signature, probes: [0.0, 1.0].map(|size| probe(oracle, size)).to_vec() }

@@ -63,20 +63,7 @@ impl Solver<'_> {
     /// A text that two solvers share if only their seeds differ.
     pub(crate) fn digest_without_seed(&self) -> String {
         let Fingerprint { signature, probes } = self.fingerprint();
-        // A stream's probes see only the team's mean reward, and a seed may deal the rewards out.
-        let experience = self.oracle().stream().and_then(|stream| stream.experience());
-        let mut rewards = crc32fast::Hasher::new();
-        for (experience, agent) in
-            experience.iter().flat_map(|own| (0..own.agents()).map(move |agent| (own, agent)))
-        {
-            let rows = 0..experience.log_of(agent).len();
-            rows.for_each(|row| rewards.update(&experience.reward(agent, row).to_le_bytes()));
-        }
-        format!(
-            "{} {probes:?} {}",
-            signature.clone().without(&["seed"]).to_text(),
-            rewards.finalize()
-        )
+        format!("{} {probes:?}", signature.clone().without(&["seed"]).to_text())
     }
 }
 

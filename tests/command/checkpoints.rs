@@ -155,3 +155,22 @@ fn a_signal_ends_the_run_with_its_results_and_checkpoint() {
         assert_eq!(results(&words, &[("--resume", &state)]), results(&words, &[]));
     }
 }
+
+#[test]
+fn an_online_run_resumes_only_with_the_same_shares_of_the_data() {
+    let folder = folder("shares", &[]);
+    let run = format!("{SMALL} --method td --online");
+    let splits = ["rows", "rewards"];
+    for stored in splits {
+        let state = folder.join(stored);
+        json_of(command(&format!("{run} --split {stored} --rounds 5 --checkpoint")).arg(&state));
+        for split in splits {
+            let mut resume = command(&format!("{run} --split {split} --rounds 9 --resume"));
+            let output = resume.arg(&state).output().unwrap();
+            match split == stored {
+                true => assert!(output.status.success()),
+                false => assert_refusal(&output, &["the agents' shares"]),
+            }
+        }
+    }
+}

@@ -52,6 +52,21 @@ impl Stream<'_> {
         self.model.signature(self.gamma).with_any("sampling", sampling)
     }
 
+    /// Which agent has which rows and rewards, of which the statistics show only the team's mean.
+    pub(crate) fn checksum_of_shares(&self) -> Option<String> {
+        let experience = self.experience()?;
+        let lengths = experience.logs().iter().map(|log| log.len() as f64);
+        let private = match experience.rewards() {
+            Rewards::Own => &[],
+            Rewards::Columns(columns) => &columns[..],
+            Rewards::Multiples(multiples) => std::slice::from_ref(multiples),
+        };
+        let mut shares = crc32fast::Hasher::new();
+        let numbers = lengths.chain(private.iter().flatten().copied());
+        numbers.for_each(|number| shares.update(&number.to_le_bytes()));
+        Some(format!("{:08x}", shares.finalize()))
+    }
+
     /// Draws depend on the order of a log's rows, which no statistic shows.
     pub(crate) fn checksum(&self) -> String {
         let mut log = crc32fast::Hasher::new();
