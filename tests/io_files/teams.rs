@@ -72,3 +72,14 @@ fn episodes_that_every_agent_logs_make_no_pile() {
     let cut = vec![Table::of(&climb(0, 19), &["next_obs", "done"]); 3];
     assert_refused(read(&plain(), &cut), "--endings limit:19");
 }
+
+#[test]
+fn a_pile_in_one_small_file_counts_only_if_the_others_make_it_unlikely() {
+    let log = Vec::from_iter((0..5).flat_map(|seed| climb(seed, 1000)));
+    let parts = log.chunk_by(|a, b| a.episode / 4 == b.episode / 4);
+    let mut files = Vec::from_iter(parts.map(|steps| Table::of(steps, &["next_obs", "done"])));
+    assert!(files.iter().any(|file| file.read(&plain()).is_err()));
+    assert!(meaning(&read(&plain(), &files).unwrap()) == meant(&log));
+    files.push(Table::of(&climb(0, 9), &["next_obs", "done"]));
+    assert_refused(read(&plain(), &files), "--endings limit:9");
+}

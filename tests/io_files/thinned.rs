@@ -1,11 +1,13 @@
 //! Logs that hold only a part of their episodes' rows, and so hide their lengths.
 
 use dpeval::Rng;
+use dpeval::experience::Ending::Terminated;
 use dpeval::io::Endings;
 
 use crate::assert_refused;
 use crate::endings::{assert_read, plain, shuffled, thinned, told};
-use crate::layouts::{Step, Table, climb, walk};
+use crate::layouts::{Step, Table, climb, meaning, meant, walk};
+use crate::unmarked::corridor;
 
 const DONE: &[&str] = &["next_obs", "done"];
 
@@ -37,7 +39,7 @@ fn a_sample_of_a_buffer_shows_its_time_limit_by_the_flagged_states() {
 #[test]
 fn a_few_rows_missing_from_a_buffer_make_no_terminations_under_a_limit() {
     let table = Table::of(&shuffled(&thinned(&walk(0, 0.0, 60), 0.01)), DONE);
-    assert_refused(table.read(&plain()), "add a column `step`");
+    assert_refused(table.read(&plain()), "--endings truncated");
     assert_refused(table.read(&told(Endings::Limit(60))), "cannot count");
 }
 
@@ -61,4 +63,55 @@ fn lost_rows_without_a_flag_are_not_made_terminations() {
         assert_read(&told(Endings::Truncated), &log, names);
     }
     assert_refused(Table::of(&log, &["next_obs"]).read(&told(Endings::Terminated)), "seem lost");
+}
+
+#[test]
+fn rows_that_are_sorted_or_chosen_by_state_hide_the_lengths() {
+    // No episode gets to 7 in four steps.
+    let mut cut = corridor(0, 200, 4);
+    let region = Vec::from_iter(cut.iter().copied().filter(|step| step.state[0] != 1.0));
+    assert_refused(Table::of(&region, DONE).read(&plain()), "--endings truncated");
+    cut.sort_by(|a, b| a.state[0].total_cmp(&b.state[0]));
+    assert_refused(Table::of(&cut, DONE).read(&plain()), "--endings truncated");
+    assert_read(&told(Endings::Limit(4)), &cut, &["next_obs", "done", "step"]);
+
+    let mut over = corridor(0, 60, 1000);
+    over.sort_by(|a, b| a.state[0].total_cmp(&b.state[0]));
+    assert_read(&plain(), &over, DONE);
+}
+
+#[test]
+fn every_third_row_hides_the_lengths_with_or_without_episodes() {
+    let thirds = |log: Vec<Step>| Vec::from_iter(log.into_iter().step_by(3));
+    for names in [DONE, &["next_obs", "done", "episode"]] {
+        let cut = Table::of(&thirds(walk(0, 0.0, 50)), names);
+        assert_refused(cut.read(&plain()), "--endings truncated");
+        assert_refused(cut.read(&told(Endings::Limit(50))), "cannot count");
+        assert_read(&plain(), &thirds(climb(0, 1000)), names);
+    }
+}
+
+#[test]
+fn the_first_episode_of_a_wrapped_buffer_is_no_termination() {
+    let log = &walk(0, 0.0, 20)[7..];
+    for names in [DONE, &["next_obs", "episode"]] {
+        let found = Table::of(log, names).read(&told(Endings::Limit(20))).unwrap();
+        assert!(meaning(&found) == meant(log[..12].iter().chain(&log[13..])));
+    }
+    let mut early = climb(0, 1000);
+    early.retain(|step| step.episode == 0);
+    assert_eq!(early[early.len() - 1].ending, Terminated);
+    let slow = walk(0, 0.0, 100).into_iter().take(400).map(|step| Step {
+        state: step.state.map(|x| x / 100.0),
+        next: step.next.map(|x| x / 100.0),
+        ..step
+    });
+    early.extend(slow);
+    assert_read(&told(Endings::Limit(100)), &early, DONE);
+}
+
+#[test]
+fn a_limit_just_past_the_pile_is_refused() {
+    let table = Table::of(&walk(0, 0.0, 20), DONE);
+    assert_refused(table.read(&told(Endings::Limit(21))), "give --endings limit:20");
 }

@@ -187,3 +187,27 @@ fn a_row_for_the_reset_shows_that_the_rewards_are_a_row_late() {
     free_start.iter_mut().for_each(|step| step.reward = step.state[0] - 2.0);
     assert_read(&plain(), &free_start, &["episode", "terminated"]);
 }
+
+#[test]
+fn a_queue_that_ends_empty_is_no_unfilled_buffer() {
+    let length = |count: usize| [[0.0, 0.0, 0.0, 1.5, 2.25, 0.5][count % 6], 0.0];
+    let queue =
+        |step: Step| Step { state: length(step.count), reward: -length(step.count)[0], ..step };
+    let mut log = Vec::from_iter(endless().into_iter().map(queue).take(63));
+    assert_eq!(steps(&Table::of(&log, &["episode"]).read(&plain()).unwrap()).len(), 62);
+    log.extend([log[0]; 40]);
+    assert_refused(Table::of(&log, &["episode"]).read(&plain()), "not full");
+}
+
+#[test]
+fn a_goal_that_holds_until_the_limit_is_no_reset() {
+    let mut log = walk(0, 0.0, 30);
+    for step in &mut log {
+        [step.state, step.next] =
+            [step.count, step.count + 1].map(|count| [count.min(3) as f64, 1.0]);
+        step.reward = f64::from(step.count >= 3);
+    }
+    let names = ["next_obs", "done"];
+    assert_refused(Table::of(&log, &names).read(&plain()), "--endings limit:30");
+    assert_read(&told(Endings::Limit(30)), &log, &names);
+}

@@ -147,7 +147,8 @@ impl LogReader {
         let (mut words, mut seen) = (Vocabulary::default(), HashSet::new());
         let first_path = paths[0];
         let mut assumed = Vec::new();
-        let (first, mut team) = self.file(&sources[0], &mut words, &mut assumed)?;
+        let (first, mut team) =
+            self.file(&sources[0], paths.len() > 1, &mut words, &mut assumed)?;
         if paths.len() > 1 {
             team.require_one_agent(first_path)?;
             team.names = agent_names(&paths);
@@ -155,7 +156,7 @@ impl LogReader {
         }
         let mut same_actions = true;
         for (source, &path) in sources.iter().zip(&paths).skip(1) {
-            let (form, mut log) = self.file(source, &mut words, &mut assumed)?;
+            let (form, mut log) = self.file(source, true, &mut words, &mut assumed)?;
             log.require_one_agent(path)?;
             team.warnings.extend(form.compare(path, &first, first_path)?);
             let order = log.layout.order(&team.layout.names, "the logs before it");
@@ -174,7 +175,7 @@ impl LogReader {
         }
         if team.logs.len() > 1 {
             endings::check_team(&team.logs, &assumed)
-                .map_err(|cause| Error::file(first_path, cause))?;
+                .map_err(|(place, cause)| Error::file(paths[place], cause))?;
         }
         let slips = words.states.slips("states").into_iter();
         team.warnings.extend(slips.map(|cause| Error::file(first_path, cause).to_string()));
@@ -210,6 +211,7 @@ impl LogReader {
     fn file(
         &self,
         source: &LogSource<'_>,
+        has_peers: bool,
         words: &mut Vocabulary,
         assumed: &mut Vec<Assumptions>,
     ) -> Result<(FileForm, Log)> {
@@ -223,6 +225,7 @@ impl LogReader {
         let layout = self.layout_of(&mut rows);
         let (widths, mut parts) = (rows.widths, rows.parts);
         parts[0].1 = rows.has_next;
+        rows.evidence.has_peers = has_peers;
         let (log, assumptions) = rows.into_log(self.autoreset, self.endings)?;
         assumed.push(assumptions);
         let actions = (log.logs[0].at(0).action.len(), widths.named_actions);

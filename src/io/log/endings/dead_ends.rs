@@ -63,7 +63,7 @@ fn recur(dead: &HashMap<u64, i32>) -> bool {
 
 /// Whether many of the `steps` cross a border of the states that any step leaves. That shows even among many
 /// more dead ends that lost rows have left.
-fn lie_beyond(streams: &[Stream], steps: &[Transition<'_>]) -> bool {
+pub(super) fn lie_beyond(streams: &[Stream], steps: &[Transition<'_>]) -> bool {
     (0..columns(streams)).any(|column| {
         [1.0, -1.0].into_iter().any(|side| {
             let left = streams.iter().flat_map(|stream| stream.log.iter());

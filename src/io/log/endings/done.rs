@@ -2,10 +2,11 @@
 
 use std::collections::HashSet;
 
+use super::dead_ends;
 use super::find::Order;
 use super::lengths::{self, Pile, Span};
 use super::rule::Endings;
-use super::stream::{Evidence, Stream, has_fractions, key, sample};
+use super::stream::{Evidence, Stream, has_fractions, key, marked, sample};
 use crate::experience::Transition;
 use crate::io::log::marks::Marks;
 
@@ -30,9 +31,19 @@ pub(super) fn examine(
         Some(_) => return Doubt { pile: None, uncounted: 0 },
     };
     let is_retraced = order.is_shuffled && order.counting.is_none();
-    let breaks = if is_retraced { lengths::retrace(streams, spans) } else { 0 };
+    let breaks = match order.counting {
+        Some(_) => 0,
+        None if is_retraced => lengths::retrace(streams, spans),
+        // Rows that do not lead into each other show their losses only in episodes that lack the flag.
+        None if evidence.has_next && !order.is_chained => marked(streams, Marks::LAST)
+            .filter(|(stream, row)| !stream.has(*row, Marks::DONE))
+            .count(),
+        None => marked(streams, Marks::JUMP | Marks::GAP).count(),
+    };
     let flagged = Vec::from_iter((0..spans.len()).filter(|&k| spans[k].marks.has(Marks::DONE)));
     let is_broken = 20 * breaks > flagged.len();
+    // With fewer breaks than that, most episodes are whole, and a limit shows as a pile.
+    let is_shattered = 2 * breaks > flagged.len();
     let is_blurred = is_broken || flagged.iter().any(|&k| spans[k].slack > 0);
     let last_step = |k: usize| streams[spans[k].stream].log.at(spans[k].row);
     let choose = |is_chosen: &dyn Fn(Transition<'_>) -> bool| {
@@ -50,19 +61,29 @@ pub(super) fn examine(
     let mut pile = lengths::pile(spans, |span| span.marks.has(Marks::DONE))
         .or_else(|| faint_pile(spans, &arbitrary))
         .or_else(|| blurred_pile(spans, &ordinary).filter(|_| !is_retraced))
-        .filter(|pile| !is_refuted(spans, pile));
+        .filter(|pile| !(is_refuted(spans, pile) || (is_shattered && is_retraced)));
 
     let unknown = |spans: &[Span], chosen: &[usize]| {
         chosen.iter().filter(|&&k| spans[k].slack == Span::UNKNOWN).count()
     };
-    let mut uncounted = unknown(spans, &arbitrary);
-    // With fewer breaks than that, most episodes are whole, and a limit shows as a pile.
-    if 2 * breaks > flagged.len() || 2 * unknown(spans, &ordinary) > ordinary.len() {
+    let mut uncounted = if order.is_shuffled { unknown(spans, &arbitrary) } else { 0 };
+    // Rows that are lost at random leave the lengths in their order, but a choice of states does not.
+    let is_chosen = || {
+        let unflagged = sample(streams).filter(|(stream, row)| !stream.has(*row, Marks::DONE));
+        let steps = Vec::from_iter(unflagged.map(|(stream, row)| stream.log.at(row)));
+        !order.is_chained || dead_ends::lie_beyond(streams, &steps)
+    };
+    if (is_shattered && is_chosen())
+        || (is_retraced && 2 * unknown(spans, &ordinary) > ordinary.len())
+    {
         uncounted += ordinary.len();
+    }
+    if is_shattered && 2 * arbitrary.len() > flagged.len() {
+        uncounted = uncounted.max(arbitrary.len());
     }
     if is_broken {
         let whole = limit.or(pile.map(|pile| pile.steps));
-        for &k in &ordinary {
+        for &k in ordinary.iter().chain(&arbitrary) {
             if Some(spans[k].steps) != whole {
                 spans[k].slack = Span::UNKNOWN;
                 pile.iter_mut().for_each(|pile| pile.is_rough = true);
@@ -70,6 +91,39 @@ pub(super) fn examine(
         }
     }
     Doubt { pile, uncounted }
+}
+
+/// A buffer that has wrapped begins within an episode. So if only first episodes end before the `limit`, their
+/// lengths are not known. Among few episodes that may be chance, so they must also end in steps like any other.
+pub(super) fn doubt_first_episodes(
+    streams: &[Stream],
+    order: &Order,
+    spans: &mut [Span],
+    limit: usize,
+) {
+    let short = Vec::from_iter((0..spans.len()).filter(|&k| spans[k].steps < limit));
+    let is_first =
+        |&k: &usize| order.is_shuffled || k == 0 || spans[k - 1].stream != spans[k].stream;
+    if short.is_empty()
+        || short.len() > streams.len().min(spans.len() / 4)
+        || !short.iter().all(is_first)
+    {
+        return;
+    }
+    let is_among = among_unflagged(streams);
+    let is_continuous = are_continuous(streams);
+    let steps = streams.iter().flat_map(|stream| stream.log.iter());
+    let left: HashSet<_> =
+        steps.filter(|_| !is_continuous).map(|step| key(step.observation)).collect();
+    let are_rare = spans.len() >= 10 * short.len();
+    for k in short {
+        let step = streams[spans[k].stream].log.at(spans[k].row);
+        if are_rare
+            || (is_among(step) && (is_continuous || left.contains(&key(step.next_observation))))
+        {
+            spans[k].slack = Span::UNKNOWN;
+        }
+    }
 }
 
 /// A flag that some episodes of the pile's length lack is not set by a time limit.
@@ -91,13 +145,13 @@ fn also_unflagged(streams: &[Stream]) -> impl Fn(Transition<'_>) -> bool {
     move |step| unflagged.contains(&whole(step))
 }
 
-/// Whether hardly any state is reached in two ways, so that no step can be expected to recur.
+/// Whether few states are reached in two ways, so that a step cannot be expected to recur.
 fn are_continuous(streams: &[Stream]) -> bool {
     let steps = sample(streams).map(|(stream, row)| stream.log.at(row));
     let moves: HashSet<_> =
         steps.map(|step| [step.observation, step.next_observation].map(key)).collect();
     let arrivals: HashSet<_> = moves.iter().map(|[_, arrival]| arrival).collect();
-    has_fractions(streams) && 10 * arrivals.len() >= 9 * moves.len()
+    has_fractions(streams) && 2 * arrivals.len() > moves.len()
 }
 
 /// Whether a step's reward and next state lie in the range of the unflagged ones. A task mostly ends past
@@ -108,7 +162,7 @@ fn among_unflagged(streams: &[Stream]) -> impl Fn(Transition<'_>) -> bool {
     }
     let mut ranges = vec![[f64::INFINITY, f64::NEG_INFINITY]; streams[0].log.inputs() + 1];
     for stream in streams {
-        for row in (0..stream.len()).filter(|&row| !stream.has(row, Marks::DONE | Marks::LEFT_OUT))
+        for row in (0..stream.len()).filter(|&row| !stream.has(row, Marks::ENDS | Marks::LEFT_OUT))
         {
             for ([low, high], number) in ranges.iter_mut().zip(outcome(stream.log.at(row))) {
                 *low = low.min(number);

@@ -69,11 +69,14 @@ pub(super) fn by_columns(streams: &mut [Stream], evidence: &Evidence) -> Result<
 }
 
 /// Among few states, shuffled rows also fit each other, so the rows must fit better than strangers do.
+/// Rows that are sorted by state do that wherever a step stays, but then the others repeat their state too.
 fn is_chained(streams: &[Stream], revisits: bool) -> bool {
     let ends = Marks::FLAGS | Marks::CLOSING | Marks::LAST.when(!revisits);
     let mut joins = 0;
     let mut jumps = 0.0f64;
     let mut misfits = 0.0f64;
+    let mut advances = 0;
+    let mut repeats = 0;
     for (stream, row) in sample(streams) {
         if !stream.has(row, ends) && !stream.has(row + 1, Marks::FIRST) {
             let stranger = stream.log.at((row + stream.len() / 2 + row % 7) % stream.len());
@@ -82,11 +85,17 @@ fn is_chained(streams: &[Stream], revisits: bool) -> bool {
                 true => jumps += 1.0,
                 false => joins += 1,
             }
+            if !stream.stays(row) {
+                advances += usize::from(!stream.jumps(row));
+                repeats += usize::from(
+                    stream.log.at(row + 1).observation == stream.log.at(row).observation,
+                );
+            }
         }
     }
     let is_clear = jumps <= 0.8 * misfits && misfits - jumps > 4.0 * misfits.sqrt();
     (jumps == 0.0 && (joins > 0 || !revisits))
-        || (joins >= 4 && (jumps <= 0.5 * misfits || is_clear))
+        || (joins >= 4 && advances >= repeats && (jumps <= 0.5 * misfits || is_clear))
 }
 
 /// The rows of a stream that are steps, each with its counter and that of the step before.

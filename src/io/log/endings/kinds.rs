@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use super::across::Episodes;
 use super::dead_ends;
 use super::done::{self, Doubt};
 use super::find::Order;
@@ -20,7 +21,7 @@ pub(super) fn decide(
     order: &Order,
     rule: Option<Endings>,
     notices: &mut Vec<String>,
-) -> Result<Vec<Span>, Refusal> {
+) -> Result<Episodes, Refusal> {
     let is_vague = match evidence.termination {
         Termination::Flagged => {
             if let Some(suspect) = Suspect::find(streams, evidence, order, |_| false) {
@@ -39,11 +40,11 @@ pub(super) fn decide(
                     format!("--endings is not used, since `{flag}` tells how episodes end")
                 }),
             );
-            return Ok(Vec::new());
+            return Ok(Episodes::default());
         }
         // A buffer that was not told of time limits leaves its column for them blank.
         Termination::Vague if marked(streams, Marks::TRUNCATED).next().is_some() => {
-            return Ok(Vec::new());
+            return Ok(Episodes::default());
         }
         termination => termination == Termination::Vague,
     };
@@ -64,7 +65,10 @@ pub(super) fn decide(
         true => done::examine(streams, evidence, order, rule, &mut spans),
         false => Doubt { pile: lengths::pile(&spans, |span| is_open(span.marks)), uncounted: 0 },
     };
-    let episodes = if is_vague && rule.is_none() { spans.clone() } else { Vec::new() };
+    let mut episodes = Episodes::default();
+    if is_vague && rule.is_none() {
+        episodes.spans.clone_from(&spans);
+    }
     // Arrays with one more state close their last episode whether or not it is finished.
     let is_mixed = spans.iter().any(|span| is_open(span.marks) && !span.marks.has(Marks::CLOSED));
     let is_final = |span: &Span| {
@@ -111,12 +115,12 @@ pub(super) fn decide(
         if !is_vague && order.is_shuffled && order.sign.is_none() {
             dead_ends::check_shuffled(streams)?;
         }
-        if order.is_shuffled && uncounted > 0 && pile.is_none() {
+        if uncounted > 0 && pile.is_none() {
             return Err(format!(
                 "`{}` does not tell termination from a time limit: {uncounted} of the steps that it flags \
-                 are like others that it does not, and the rows are too far out of order to count an \
-                 episode's steps; if the task is over at each flag, give --endings terminated; if each was cut short, \
-                 --endings truncated; and if some were, add a column `truncated`",
+                 are like others that it does not, and too many rows are lost or out of order to count an \
+                 episode's steps; if the task is over at each flag, give --endings terminated; if each was cut \
+                 short, --endings truncated; and if some were, add a column `truncated`",
                 evidence.flag
             )
             .into());
@@ -125,6 +129,9 @@ pub(super) fn decide(
         if is_clear && suspect.is_none() {
             return Ok(episodes);
         }
+        // A file of a few episodes often has a pile by chance, which those of the others show.
+        let deferred = pile
+            .filter(|pile| is_vague && evidence.has_peers && !pile.is_rough && suspect.is_none());
         let mut remedies = Vec::from_iter(suspect.iter().map(|suspect| suspect.remedy(evidence)));
         let found = match pile {
             Some(Pile { steps, count, is_rough }) => {
@@ -159,21 +166,36 @@ pub(super) fn decide(
             true => format!("`{}` does not tell termination from a time limit", evidence.flag),
             false => format!("no flag tells termination from a time limit where {sign}"),
         };
-        return Err(format!(
-            "{lack}, and {} episodes end{found}; {}",
-            spans.len(),
-            remedies.join("; ")
-        )
-        .into());
+        let cause =
+            format!("{lack}, and {} episodes end{found}; {}", spans.len(), remedies.join("; "));
+        let Some(pile) = deferred else { return Err(cause.into()) };
+        episodes.doubt = Some((pile, cause));
+        return Ok(episodes);
     };
-    if let (Endings::Limit(limit), true) = (rule, order.has_only_jumps) {
-        part_at_limit(streams, &mut spans, limit);
+    if let Endings::Limit(limit) = rule {
+        let is_just_short =
+            |pile: &Pile| pile.count >= 5 && (1..=2).contains(&limit.saturating_sub(pile.steps));
+        if let Some(Pile { steps, count, .. }) =
+            pile.filter(|pile| !pile.is_rough && is_just_short(pile))
+        {
+            return Err(format!(
+                "{count} episodes end after {steps} steps, which --endings {rule} would make terminations; \
+                 if they were cut short, give --endings limit:{steps}, and if not, --endings terminated"
+            )
+            .into());
+        }
+        if order.has_only_jumps {
+            part_at_limit(streams, &mut spans, limit);
+        }
+        if evidence.has_next && order.counting.is_none() {
+            done::doubt_first_episodes(streams, order, &mut spans, limit);
+        }
     }
     notices.extend(apply(streams, &spans, rule, missing_column(is_vague, order))?);
     if !is_vague && evidence.has_next {
         finish_last_episodes(streams, &spans);
     }
-    Ok(Vec::new())
+    Ok(Episodes::default())
 }
 
 /// What tells the two kinds of endings apart where rows are lost.

@@ -97,6 +97,11 @@ pub(super) fn judge(
     let idle = count(&|seam| seam.is_idle());
     let signs = Signs::of(streams, &seams);
     let are_idle = idle == endings && signs.chance < 1e-5;
+    // Where each ending only stays in its state, nothing shows that the following row starts there.
+    let is_seen = count(&|seam| seam.ending().next_observation == seam.sequel().observation) > 0;
+    if !is_seen && (signs.endings_restart || endings < 2 * ENOUGH) {
+        return Ok(None);
+    }
     if signs.endings_restart && !has_next && are_idle && !explain_no_reward(streams, &seams) {
         return Err("no column holds the next state, and each episode's first row has reward 0, as when a \
                     row is written after the reset and after each step; if a reward is that of the step \

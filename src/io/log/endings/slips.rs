@@ -26,6 +26,12 @@ pub(super) fn unfilled_rows(streams: &[Stream], has_next: bool) -> Result<(), St
         if blank < 2 || blank == stream.len() || !stream.jumps(stream.len() - blank - 1) {
             return Ok(());
         }
+        // A queue is empty for a while now and then.
+        let earlier = Vec::from_iter((0..stream.len() - blank).map(|row| is_blank(&row)));
+        let runs = earlier.split(|is_blank| !is_blank).map(<[_]>::len);
+        if runs.max().is_some_and(|longest| longest > 0 && blank <= 2 * longest + 2) {
+            return Ok(());
+        }
         count += blank;
     }
     if !has_fractions(streams) && (!has_next || count < 32 * streams.len()) {

@@ -42,6 +42,8 @@ pub(in crate::io::log) struct Evidence {
     pub may_hide_episodes: bool,
     /// Whether environments may take turns unseen, for the same want.
     pub may_hide_envs: bool,
+    /// Whether other files are read with this one.
+    pub has_peers: bool,
     pub names_counter: bool,
     pub flag: String,
     pub reward: String,
