@@ -109,9 +109,3 @@ fn the_first_episode_of_a_wrapped_buffer_is_no_termination() {
     early.extend(slow);
     assert_read(&told(Endings::Limit(100)), &early, DONE);
 }
-
-#[test]
-fn a_limit_just_past_the_pile_is_refused() {
-    let table = Table::of(&walk(0, 0.0, 20), DONE);
-    assert_refused(table.read(&told(Endings::Limit(21))), "give --endings limit:20");
-}

@@ -173,17 +173,6 @@ pub(super) fn decide(
         return Ok(episodes);
     };
     if let Endings::Limit(limit) = rule {
-        let is_just_short =
-            |pile: &Pile| pile.count >= 5 && (1..=2).contains(&limit.saturating_sub(pile.steps));
-        if let Some(Pile { steps, count, .. }) =
-            pile.filter(|pile| !pile.is_rough && is_just_short(pile))
-        {
-            return Err(format!(
-                "{count} episodes end after {steps} steps, which --endings {rule} would make terminations; \
-                 if they were cut short, give --endings limit:{steps}, and if not, --endings terminated"
-            )
-            .into());
-        }
         if order.has_only_jumps {
             part_at_limit(streams, &mut spans, limit);
         }
