@@ -46,7 +46,7 @@ pub(super) fn are_last_steps(logs: &[Transitions]) -> bool {
 }
 
 /// How many of the `steps` arrive in each state that no step of the `logs` leaves.
-fn never_left<'a>(
+pub(super) fn never_left<'a>(
     steps: &[Transition<'_>],
     logs: impl Iterator<Item = &'a Transitions>,
 ) -> HashMap<u64, i32> {

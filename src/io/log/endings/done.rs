@@ -101,7 +101,7 @@ pub(super) fn doubt_first_episodes(
     spans: &mut [Span],
     limit: usize,
 ) {
-    let short = Vec::from_iter((0..spans.len()).filter(|&k| spans[k].steps < limit));
+    let mut short = Vec::from_iter((0..spans.len()).filter(|&k| spans[k].steps < limit));
     let is_first =
         |&k: &usize| order.is_shuffled || k == 0 || spans[k - 1].stream != spans[k].stream;
     if short.is_empty()
@@ -110,20 +110,17 @@ pub(super) fn doubt_first_episodes(
     {
         return;
     }
-    let is_among = among_unflagged(streams);
-    let is_continuous = are_continuous(streams);
-    let steps = streams.iter().flat_map(|stream| stream.log.iter());
-    let left: HashSet<_> =
-        steps.filter(|_| !is_continuous).map(|step| key(step.observation)).collect();
-    let are_rare = spans.len() >= 10 * short.len();
-    for k in short {
-        let step = streams[spans[k].stream].log.at(spans[k].row);
-        if are_rare
-            || (is_among(step) && (is_continuous || left.contains(&key(step.next_observation))))
-        {
-            spans[k].slack = Span::UNKNOWN;
+    if spans.len() < 10 * short.len() {
+        let last_step = |k: usize| streams[spans[k].stream].log.at(spans[k].row);
+        let is_among = among_unflagged(streams);
+        short.retain(|&k| is_among(last_step(k)));
+        if !are_continuous(streams) {
+            let steps = Vec::from_iter(short.iter().map(|&k| last_step(k)));
+            let dead = dead_ends::never_left(&steps, streams.iter().map(|stream| &stream.log));
+            short.retain(|&k| !dead.contains_key(&key(last_step(k).next_observation)));
         }
     }
+    short.into_iter().for_each(|k| spans[k].slack = Span::UNKNOWN);
 }
 
 /// A flag that some episodes of the pile's length lack is not set by a time limit.

@@ -81,12 +81,13 @@ fn is_chained(streams: &[Stream], revisits: bool) -> bool {
         if !stream.has(row, ends) && !stream.has(row + 1, Marks::FIRST) {
             let stranger = stream.log.at((row + stream.len() / 2 + row % 7) % stream.len());
             misfits += f64::from(!stream.log.at(row).arrives_at(stranger.observation));
-            match stream.jumps(row) {
+            let is_jump = stream.jumps(row);
+            match is_jump {
                 true => jumps += 1.0,
                 false => joins += 1,
             }
             if !stream.stays(row) {
-                advances += usize::from(!stream.jumps(row));
+                advances += usize::from(!is_jump);
                 repeats += usize::from(
                     stream.log.at(row + 1).observation == stream.log.at(row).observation,
                 );

@@ -69,19 +69,21 @@ pub(super) fn judge(
     has_next: bool,
 ) -> Result<Option<(Autoreset, String)>, String> {
     let mut seams = Vec::new();
+    let mut joined = 0;
     for Stream { log, .. } in streams {
         let mut rows = 0..log.len() - 1;
         while let Some(row) = rows.find(|&row| log.ends_episode(row)) {
             seams.push(Seam { log, row });
+            let is_joined = joins(log, row);
+            joined += usize::from(is_joined);
             // A reset row that was counted to the old episode looks like an ending itself.
-            if joins(log, row) && log.at(row + 1).reward == 0.0 && !has_ended(log, row + 1) {
+            if is_joined && log.at(row + 1).reward == 0.0 && !has_ended(log, row + 1) {
                 rows.next();
             }
         }
     }
     let count = |test: &dyn Fn(&Seam<'_>) -> bool| seams.iter().filter(|seam| test(seam)).count();
     let endings = seams.len();
-    let joined = count(&|seam| joins(seam.log, seam.row));
     if let Some(mode) = given {
         let notice = format!(
             "after {} of {endings} endings the next row does not start at the final state, so it was kept \

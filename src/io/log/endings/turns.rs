@@ -1,6 +1,7 @@
 //! Rows in which several environments take turns, with no column to tell them apart.
 
 use super::stream::Stream;
+use super::unusual::COLUMNS;
 use crate::experience::Transitions;
 
 /// The most environments that are looked for.
@@ -73,7 +74,7 @@ fn nearest_lag(log: &Transitions) -> Option<usize> {
         let strangers = rows.iter().zip(rows.iter().rev());
         strangers.map(|(&one, &other)| gap(column, [one, half + other])).sum::<f64>()
     };
-    let scales = (0..log.inputs().min(8)).map(|column| (column, scale(column)));
+    let scales = (0..log.inputs().min(COLUMNS)).map(|column| (column, scale(column)));
     let scales = Vec::from_iter(scales.filter(|scale| scale.1 > 0.0));
     // Over all the `rows`, the distances to strangers add up to 1.
     let distance = |pair: [usize; 2]| {
