@@ -83,3 +83,10 @@ fn a_pile_in_one_small_file_counts_only_if_the_others_make_it_unlikely() {
     files.push(Table::of(&climb(0, 9), &["next_obs", "done"]));
     assert_refused(read(&plain(), &files), "--endings limit:9");
 }
+
+#[test]
+fn lengths_that_lost_rows_have_made_meaningless_make_no_pile_across_the_files() {
+    let parts = [0, 1].map(|seed| Vec::from_iter(climb(seed, 1000).into_iter().step_by(3)));
+    let files = parts.each_ref().map(|steps| Table::of(steps, &["next_obs", "done"]));
+    assert!(meaning(&read(&plain(), &files).unwrap()) == meant(parts.iter().flatten()));
+}

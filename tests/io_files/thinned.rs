@@ -109,3 +109,23 @@ fn the_first_episode_of_a_wrapped_buffer_is_no_termination() {
     early.extend(slow);
     assert_read(&told(Endings::Limit(100)), &early, DONE);
 }
+
+#[test]
+fn a_clock_in_the_state_shows_the_time_limit_of_a_sample() {
+    let mut days = walk(0, 0.0, 24);
+    for step in &mut days {
+        step.state[1] = step.count as f64 / 24.0;
+        step.next[1] = ((step.count + 1) % 24) as f64 / 24.0;
+    }
+    for cut in samples(&days) {
+        assert_refused(Table::of(&cut, DONE).read(&plain()), "--endings truncated");
+        assert_refused(Table::of(&cut, DONE).read(&told(Endings::Limit(24))), "cannot count");
+        assert_read(&told(Endings::Truncated), &cut, DONE);
+    }
+    let mut timed = climb(0, 1000);
+    for step in &mut timed {
+        step.state[1] = step.count as f64;
+        step.next[1] = step.state[1] + 1.0;
+    }
+    samples(&timed).iter().for_each(|over| assert_read(&plain(), over, DONE));
+}

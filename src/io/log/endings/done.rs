@@ -55,6 +55,11 @@ pub(super) fn examine(
         ordinary = choose(&among_unflagged(streams));
         ordinary.retain(|&k| !spans[k].marks.has(Marks::NO_NEXT));
     }
+    if is_shattered && !order.is_chained {
+        ordinary.extend(clock_ran_out(streams, spans, &flagged));
+        ordinary.sort_unstable();
+        ordinary.dedup();
+    }
     if 20 * ordinary.len() <= flagged.len() {
         ordinary.clear();
     }
@@ -89,6 +94,10 @@ pub(super) fn examine(
                 pile.iter_mut().for_each(|pile| pile.is_rough = true);
             }
         }
+    }
+    // Lengths that make no pile here must make none beside those of other files.
+    if is_shattered && is_retraced && limit.is_none() {
+        spans.iter_mut().for_each(|span| span.slack = Span::UNKNOWN);
     }
     Doubt { pile, uncounted }
 }
@@ -170,6 +179,26 @@ fn among_unflagged(streams: &[Stream]) -> impl Fn(Transition<'_>) -> bool {
     move |step| {
         outcome(step).zip(&ranges).all(|(number, &[low, high])| (low..=high).contains(&number))
     }
+}
+
+/// The `flagged` episodes that end at the last tick of a clock, which is a column that all other steps advance
+/// alike, if they are enough for a pile. Their states lie apart, yet show no more than their length.
+fn clock_ran_out(streams: &[Stream], spans: &[Span], flagged: &[usize]) -> Vec<usize> {
+    let others = sample(streams).filter(|(stream, row)| !stream.has(*row, Marks::ENDS));
+    let others = Vec::from_iter(others.map(|(stream, row)| stream.log.at(row)));
+    let last_step = |k: usize| streams[spans[k].stream].log.at(spans[k].row);
+    let at_last_tick = |column: usize| {
+        let advance =
+            |step: &Transition<'_>| step.next_observation[column] - step.observation[column];
+        let tick = advance(others.first()?);
+        // A clock in `f32` ticks a little unevenly.
+        let is_clock = others.iter().all(|step| (advance(step) / tick - 1.0).abs() < 0.01);
+        let reached = others.iter().map(|step| step.next_observation[column] / tick);
+        let latest = is_clock.then(|| reached.fold(f64::MIN, f64::max))?;
+        let is_last = |&k: &usize| last_step(k).observation[column] / tick > latest - 0.5;
+        Some(Vec::from_iter(flagged.iter().copied().filter(is_last))).filter(|last| last.len() >= 3)
+    };
+    (0..streams[0].log.inputs()).find_map(at_last_tick).unwrap_or_default()
 }
 
 /// The known lengths of the `chosen` episodes, in rising order.

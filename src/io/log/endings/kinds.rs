@@ -66,7 +66,7 @@ pub(super) fn decide(
         false => Doubt { pile: lengths::pile(&spans, |span| is_open(span.marks)), uncounted: 0 },
     };
     let mut episodes = Episodes::default();
-    if is_vague && rule.is_none() {
+    if is_vague && rule.is_none() && evidence.has_peers {
         episodes.spans.clone_from(&spans);
     }
     // Arrays with one more state close their last episode whether or not it is finished.
